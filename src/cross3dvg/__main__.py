@@ -1,0 +1,3 @@
+from cross3dvg.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The describe, verify and re-annotate workflow, and its database."""

@@ -1,0 +1,1 @@
+"""Metrics, diagnostics, the cross-dataset table and reports."""

@@ -1,0 +1,63 @@
+"""The command line: one module a command, each with a `run` function whose signature tyro turns into options."""
+
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from cross3dvg.errors import InputError
+
+# Only the chosen command's module is imported, which keeps start-up short.
+COMMANDS = {
+    "demo": "Ground a few sentences in a generated room.",
+    "ground": "Find the object that a sentence describes in a scan.",
+    "objects": "List the objects of a scan, and save the scene for later.",
+    "align": "Find a scan's up axis, floor, walls and unit.",
+    "serve": "Ask scans in the browser, or over HTTP.",
+    "annotate": "Collect and verify descriptions in the browser.",
+    "prepare": "Turn an official dataset download into a set.",
+    "stats": "Compare sets by their counts, words and classes.",
+    "train": "Train the default model or one of the paper's.",
+    "import-weights": "Turn a VoteNet or Cross3DVG checkpoint into a run.",
+    "evaluate": "Score a model or a predictions file on a set.",
+    "benchmark": "Run the source-by-target table from a config file.",
+}
+
+
+def _usage() -> str:
+    rows = "\n".join(f"  {name:16}{summary}" for name, summary in COMMANDS.items())
+    return f"usage: cross3dvg COMMAND [OPTIONS]\n\n{rows}\n\nRun 'cross3dvg COMMAND --help' for a command's options."
+
+
+def _dispatch(arguments: Sequence[str]) -> None:
+    command, *options = arguments or ["--help"]
+    if command in ("-h", "--help"):
+        print(_usage())
+    elif command == "--version":
+        from importlib.metadata import version
+
+        print(version("cross3dvg"))
+    elif command not in COMMANDS:
+        raise InputError(f"no command {command!r}; choose from {', '.join(COMMANDS)}")
+    else:
+        import tyro
+
+        module = importlib.import_module(f"cross3dvg.cli.{command.replace('-', '_')}")
+        tyro.cli(module.run, args=options, prog=f"cross3dvg {command}", config=(tyro.conf.FlagCreatePairsOff,))
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    log, handler = logging.getLogger("cross3dvg"), logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        _dispatch(sys.argv[1:] if arguments is None else arguments)
+    except InputError as error:
+        print(f"cross3dvg: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        sys.exit(141)
+    finally:
+        log.removeHandler(handler)

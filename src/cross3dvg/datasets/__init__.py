@@ -1,0 +1,1 @@
+"""Prepared sets, the official datasets, description files and class sets."""

@@ -1,0 +1,1 @@
+"""Boxes, poses, levelling, superpoints and point operations."""

@@ -1,0 +1,62 @@
+"""Oriented boxes for users, and arrays of axis-aligned bounds for computation."""
+
+import itertools
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+Points = Float[np.ndarray, "points 3"]
+Bounds = Float[np.ndarray, "*boxes 6"]
+"""Axis-aligned boxes: the lowest corner, then the highest."""
+
+CORNER_SIGNS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+BOX_EDGES = [(a, b) for a, b in itertools.combinations(range(8), 2) if (a ^ b).bit_count() == 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """A box whose sides, of lengths `size`, follow the columns of `rotation`. The third column points up."""
+
+    center: Float[np.ndarray, "3"]
+    size: Float[np.ndarray, "3"]
+    rotation: Float[np.ndarray, "3 3"] = field(default_factory=lambda: np.eye(3))
+
+    @classmethod
+    def from_bounds(cls, bounds: Bounds) -> "Box":
+        return cls(centers(bounds), sizes(bounds))
+
+    @property
+    def corners(self) -> Float[np.ndarray, "8 3"]:
+        return self.center + (CORNER_SIGNS * self.size / 2) @ self.rotation.T
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: getattr(self, name).tolist() for name in ("corners", "center", "size", "rotation")}
+
+
+def centers(bounds: Bounds) -> Float[np.ndarray, "*boxes 3"]:
+    return (bounds[..., :3] + bounds[..., 3:]) / 2
+
+
+def sizes(bounds: Bounds) -> Float[np.ndarray, "*boxes 3"]:
+    return bounds[..., 3:] - bounds[..., :3]
+
+
+def bounds_from(center: Float[np.ndarray, "*boxes 3"], size: Float[np.ndarray, "*boxes 3"]) -> Bounds:
+    return np.concatenate([center - size / 2, center + size / 2], -1)
+
+
+def enclosing(points: Float[np.ndarray, "*boxes points 3"]) -> Bounds:
+    return np.concatenate([points.min(-2), points.max(-2)], -1)
+
+
+def iou(first: Bounds, second: Bounds) -> Float[np.ndarray, "*boxes"]:
+    """Intersection over union, broadcast: `iou(a[:, None], b)` compares all pairs."""
+    shared = first_volume = second_volume = np.float32(1)
+    for low, high in zip(range(3), range(3, 6), strict=True):
+        overlap = np.minimum(first[..., high], second[..., high]) - np.maximum(first[..., low], second[..., low])
+        shared = shared * np.maximum(overlap, 0)
+        first_volume = first_volume * (first[..., high] - first[..., low])
+        second_volume = second_volume * (second[..., high] - second[..., low])
+    return shared / np.maximum(first_volume + second_volume - shared, 1e-12)

@@ -1,0 +1,1 @@
+"""Grounder and Scene, and the models behind them at inference."""

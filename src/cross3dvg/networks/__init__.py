@@ -1,0 +1,1 @@
+"""Torch modules. Imported only for training and for the paper's models."""

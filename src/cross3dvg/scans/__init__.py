@@ -1,0 +1,1 @@
+"""The Scan type, one reader a format, and posed frames."""

@@ -1,0 +1,53 @@
+"""What every reader returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+
+from cross3dvg.geometry.boxes import Points
+from cross3dvg.geometry.room_frame import RoomFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A posed photograph, with an OpenCV camera. Its images are read only when asked for."""
+
+    name: str
+    pose: Float[np.ndarray, "4 4"]
+    """Camera to the scan's frame."""
+    intrinsics: Float[np.ndarray, "3 3"]
+    """Of the colour image as stored."""
+    size: tuple[int, int]
+    """Width and height of the colour image as stored."""
+    read_color: Callable[[], UInt8[np.ndarray, "height width 3"]]
+    read_depth: Callable[[], Float[np.ndarray, "depth_height depth_width"]] | None = None
+    """Metres along the optical axis, 0 for no reading."""
+    depth_intrinsics: Float[np.ndarray, "3 3"] | None = None
+    quarter_turns: int = 0
+    """Clockwise turns that put the stored image upright."""
+
+    def upright_color(self) -> UInt8[np.ndarray, "rows columns 3"]:
+        return np.rot90(self.read_color(), -self.quarter_turns)
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Finite points on a room's surfaces. It never holds the labels that a file may store."""
+
+    points: Points
+    colors: UInt8[np.ndarray, "points 3"] | None = None
+    faces: Int[np.ndarray, "faces 3"] | None = None
+    """Triangles over the first rows of `points`; any later rows were sampled from them."""
+    frames: tuple[Frame, ...] = ()
+    name: str = "array"
+    usual_up: str | None = None
+    """The format's convention, such as "+y": a prior, not a fact."""
+    usual_unit: str | None = None
+    notes: tuple[str, ...] = ()
+    """What the reader dropped or assumed, in words for the user."""
+
+    def in_room_frame(self, room: RoomFrame) -> "Scan":
+        frames = tuple(replace(frame, pose=room.pose_to_room(frame.pose)) for frame in self.frames)
+        return replace(self, points=room.to_room(self.points), frames=frames, usual_up="+z", usual_unit="m")

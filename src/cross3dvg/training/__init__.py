@@ -1,0 +1,1 @@
+"""One Accelerate loop for all models, their augmentation, and export."""

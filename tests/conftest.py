@@ -1,0 +1,57 @@
+"""Fixtures that all tests share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the real scans in ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def raw(shared):
+    """Real files in their original formats."""
+    return shared / "data/raw"
+
+
+@pytest.fixture(scope="session")
+def dev_set(shared, tmp_path_factory):
+    """The scannet-dev set, unpacked."""
+    folder = tmp_path_factory.mktemp("sets")
+    subprocess.run([sys.executable, shared / "data/unpack.py", folder, "scannet-dev"], check=True, capture_output=True)
+    return folder / "scannet-dev"
+
+
+@pytest.fixture(scope="session")
+def grounder():
+    from cross3dvg import Grounder
+
+    return Grounder.load()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process; returns (exit status, standard output, standard error)."""
+    from cross3dvg.cli import main
+
+    def run(*arguments):
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
