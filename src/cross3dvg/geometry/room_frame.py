@@ -16,6 +16,21 @@ class RoomFrame:
     notes: tuple[str, ...] = ()
     """What was decided and why, in words for the user."""
 
+    @classmethod
+    def from_parts(
+        cls,
+        rotation: Float[np.ndarray, "3 3"],
+        scale: float = 1.0,
+        origin: Float[np.ndarray, "3"] | None = None,
+        notes: tuple[str, ...] = (),
+    ) -> "RoomFrame":
+        """The rows of `rotation` are the room's axes, and `origin` is its origin, in the input's frame."""
+        matrix = np.eye(4)
+        matrix[:3, :3] = scale * rotation
+        if origin is not None:
+            matrix[:3, 3] -= matrix[:3, :3] @ origin
+        return cls(matrix, notes)
+
     @property
     def scale(self) -> float:
         """Metres in one unit of the input."""

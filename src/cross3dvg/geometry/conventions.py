@@ -1,0 +1,70 @@
+"""Up axes and units as users and file formats name them."""
+
+import math
+
+import numpy as np
+from jaxtyping import Float
+
+from cross3dvg.errors import InputError
+from cross3dvg.geometry.room_frame import RoomFrame
+
+Direction = Float[np.ndarray, "3"]
+Rotation = Float[np.ndarray, "3 3"]
+"""Its rows are the new frame's axes, so the third is up."""
+
+AXIS_TURNS: dict[str, Rotation] = {
+    "+z": np.array([[1.0, 0, 0], [0, 1, 0], [0, 0, 1]]),
+    "-z": np.array([[1.0, 0, 0], [0, -1, 0], [0, 0, -1]]),
+    "+y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "-y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
+    "+x": np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]]),
+    "-x": np.array([[0.0, 0, 1], [0, 1, 0], [-1, 0, 0]]),
+}
+"""For each input axis, the exact turn that makes it up."""
+
+METRES_IN = {"metres": 1.0, "centimetres": 0.01, "millimetres": 0.001, "feet": 0.3048, "inches": 0.0254}
+SPELLINGS = {
+    "metres": ("m", "metre", "meter", "meters"),
+    "centimetres": ("cm", "centimetre", "centimeter", "centimeters"),
+    "millimetres": ("mm", "millimetre", "millimeter", "millimeters"),
+    "feet": ("ft", "foot"),
+    "inches": ("in", "inch"),
+}
+
+
+def parse_up(up: str) -> str:
+    """The key of `AXIS_TURNS` for "z", "+Y", "-x" and the like. The sign may follow: "y-"."""
+    word = str(up).strip().lower()
+    for name in (word, f"+{word}", word[::-1]):
+        if name in AXIS_TURNS:
+            return name
+    raise InputError(f"up must be x, y or z, with or without a sign, not {up!r}")
+
+
+def parse_unit(unit: str | float) -> float:
+    """Metres in one unit, from its name or from that number."""
+    word = str(unit).strip().lower()
+    for name, spellings in SPELLINGS.items():
+        if word == name or word in spellings:
+            return METRES_IN[name]
+    try:
+        metres = float(word.replace(",", "."))
+    except ValueError:
+        metres = math.nan
+    if not 1e-12 <= metres <= 1e12:
+        raise InputError(f"unit must be m, cm, mm, ft, in, or the number of metres in one unit, not {unit!r}")
+    return metres
+
+
+def unit_name(metres: float) -> str:
+    return next((name for name, size in METRES_IN.items() if size == metres), f"{metres:.3g} m a unit")
+
+
+def nearest_axis(direction: Direction) -> str:
+    return max(AXIS_TURNS, key=lambda name: float(AXIS_TURNS[name][2] @ direction))
+
+
+def stated_frame(up: str | None = None, unit: str | float | None = None) -> RoomFrame:
+    """An exact turn and scale, with nothing estimated. What is not stated is +z and metres."""
+    turn = AXIS_TURNS["+z" if up is None else parse_up(up)]
+    return RoomFrame.from_parts(turn, 1.0 if unit is None else parse_unit(unit))
