@@ -1,0 +1,74 @@
+"""Tell colours from normals, intensities and labels, and bring them to 0-255."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Real
+
+from cross3dvg.scans.surface import Colors
+
+SAMPLE_ROWS = 4096
+MID_GREY = 128
+
+
+def sample_rows(rows: np.ndarray) -> np.ndarray:
+    return rows[:: max(1, len(rows) // SAMPLE_ROWS)]
+
+
+def to_colors(values: Real[np.ndarray, "points 3"]) -> Colors:
+    """From 0-1, 0-255 or 0-65535. The values decide, since files often declare a wider type than they fill."""
+    if values.dtype == np.uint8:
+        return np.ascontiguousarray(values)
+    scaled = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    scaled *= 255 / _full_scale(scaled.max(initial=0))
+    return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+
+
+def _full_scale(highest: float) -> int:
+    return 1 if highest <= 1.01 else 255 if highest <= 256 else 65535
+
+
+def find_color_columns(table: Real[np.ndarray, "points columns"], starts: Sequence[int]) -> int | None:
+    """Which of the unnamed triples of columns at `starts` holds colours; of equals, the first."""
+    sample = sample_rows(table).astype(float)
+    sample = sample[np.isfinite(sample).all(1)]
+    triples = {start: sample[:, start : start + 3] for start in starts if start + 3 <= table.shape[1]}
+    ranks = {start: _color_rank(triple) for start, triple in triples.items() if _could_be_colors(triple)}
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _could_be_colors(triple: Real[np.ndarray, "rows 3"]) -> bool:
+    if len(triple) == 0 or triple.min() < 0 or triple.max() > 65535:
+        return False
+    lengths = np.linalg.norm(triple, axis=1)
+    are_normals = np.all((np.abs(lengths - 1) < 0.01) | (lengths == 0))
+    return not are_normals
+
+
+def _color_rank(triple: Real[np.ndarray, "rows 3"]) -> tuple[bool, bool]:
+    """A photograph's channels share one scale, and rise and fall together."""
+    one_scale = len({_full_scale(highest) for highest in triple.max(0)}) == 1
+    return one_scale, bool(triple.std(0).min() > 0 and np.corrcoef(triple.T).min() > 0.3)
+
+
+def _palette(colors: Colors) -> np.ndarray:
+    return np.unique(colors.astype(np.int32) @ [65536, 256, 1])
+
+
+def is_one_color(colors: Colors) -> bool:
+    """Many programs write white or black when they have no colour."""
+    return len(colors) > 1 and len(_palette(sample_rows(colors))) == 1 and bool((colors == colors[0]).all())
+
+
+def are_label_colors(colors: Colors) -> bool:
+    """A small palette, vivid even on walls and floor. A camera gives thousands of shades; a designed room is duller."""
+    sample = sample_rows(colors)
+    if len(sample) < SAMPLE_ROWS or not 8 <= len(_palette(sample)) <= 200:
+        return False
+    return bool(np.mean(np.ptp(sample, axis=1) > 50) > 0.75)
+
+
+def follow_labels(colors: Colors, labels: Real[np.ndarray, " points"]) -> bool:
+    """Whether each label has a single colour."""
+    pairs = np.column_stack([sample_rows(labels), sample_rows(colors)])
+    return len(np.unique(pairs, axis=0)) == len(np.unique(pairs[:, 0])) < len(pairs)

@@ -1,0 +1,61 @@
+"""LAS and LAZ, through laspy."""
+
+import struct
+
+import laspy
+import numpy as np
+
+from cross3dvg.scans.colors import to_colors
+from cross3dvg.scans.formats.columns import stack
+from cross3dvg.scans.limits import MAX_POINTS, check_count, check_promise
+from cross3dvg.scans.storage import Location, open_binary, size_of
+from cross3dvg.scans.surface import Surface
+
+CHUNK_POINTS = 500_000
+SHORTEST_HEADER = 227
+RECORD_HEADER_BYTES = 54
+
+
+def read(file: Location) -> Surface:
+    size = size_of(file)
+    with open_binary(file) as stream:
+        _check_header(stream.read(SHORTEST_HEADER), size)
+        stream.seek(0)
+        # The serial decoder needs no table of chunks, for which a damaged file can demand any amount of memory.
+        reader = laspy.open(stream, closefd=False, read_evlrs=False, laz_backend=laspy.LazBackend.Lazrs)
+        header = reader.header
+        if not header.are_points_compressed:
+            check_promise(
+                header.point_count, (size - header.offset_to_point_data) // header.point_format.size, "points"
+            )
+        check_count(header.point_count, MAX_POINTS, "points")
+        try:
+            return _read_points(reader)
+        except BaseException as error:
+            # The decoder's panics derive from BaseException, and their class cannot be imported.
+            if type(error).__name__ not in ("LazrsError", "PanicException"):
+                raise
+            raise ValueError(f"truncated or damaged: its points cannot be decompressed ({error})") from error
+
+
+def _check_header(head: bytes, size: int) -> None:
+    if not head.startswith(b"LASF"):
+        raise ValueError("not a LAS file: it does not begin with 'LASF'")
+    check_promise(SHORTEST_HEADER, len(head), "bytes")
+    points_start, records = struct.unpack_from("<2I", head, 96)
+    check_promise(max(points_start, records * RECORD_HEADER_BYTES), size, "bytes")
+
+
+def _read_points(reader: laspy.LasReader) -> Surface:
+    count = reader.header.point_count
+    points = np.empty((count, 3))
+    colors = np.empty((count, 3), np.uint16) if "red" in reader.header.point_format.dimension_names else None
+    done = 0
+    for chunk in reader.chunk_iterator(CHUNK_POINTS):
+        rows = slice(done, done + len(chunk))
+        points[rows] = stack([np.asarray(chunk[axis]) for axis in "xyz"])
+        if colors is not None:
+            colors[rows] = stack([chunk["red"], chunk["green"], chunk["blue"]])
+        done = rows.stop
+    check_promise(count, done, "points")
+    return Surface(points, None if colors is None else to_colors(colors), usual_up="+z")

@@ -1,0 +1,69 @@
+"""PLY points, meshes and Gaussian splats. Read with NumPy alone: it is the commonest input, and must open at once."""
+
+import numpy as np
+
+from cross3dvg.scans.colors import follow_labels, to_colors
+from cross3dvg.scans.formats.columns import Columns, from_named, named_colors, stack
+from cross3dvg.scans.formats.ply_elements import Element, read_elements
+from cross3dvg.scans.storage import Location, open_binary, size_of
+from cross3dvg.scans.surface import Material, Surface, triangulate
+
+UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
+SPLAT_COLOR_NAMES = ("f_dc_0", "f_dc_1", "f_dc_2")
+ZEROTH_HARMONIC = 0.28209479
+
+
+def read(file: Location) -> Surface:
+    with open_binary(file) as stream:
+        elements, comments = read_elements(stream, size_of(file))
+    if "vertex" not in elements:
+        raise ValueError("holds no points")
+    vertex = elements["vertex"]
+    columns = {name: values for name, values in vertex.values.items() if name not in vertex.lengths}
+    surface = from_named(columns)
+    if "objectid" in columns:
+        surface.object_ids = columns["objectid"].astype(np.int32)
+    if "face" in elements:
+        textures = [text.split(None, 1)[-1] for text in comments if text.lower().startswith("texturefile ")]
+        _add_faces(surface, elements["face"], columns, file.parent, textures)
+    if surface.colors is None and all(name in columns for name in SPLAT_COLOR_NAMES):
+        harmonics = stack([columns[name] for name in SPLAT_COLOR_NAMES])
+        surface.colors = to_colors(np.clip(0.5 + ZEROTH_HARMONIC * harmonics, 0, 1))
+        surface.notes.append("took the centres of the Gaussian splats as points")
+    if _shows_labels(surface, columns):
+        surface.colors = None
+        surface.notes.append("ignored the colours: they show the file's labels, not the room")
+    return surface
+
+
+def _shows_labels(surface: Surface, columns: Columns) -> bool:
+    """3RScan's annotated meshes have `globalId`; ScanNet's have `label`."""
+    if surface.colors is None:
+        return False
+    return "globalid" in columns or ("label" in columns and follow_labels(surface.colors, columns["label"]))
+
+
+def _add_faces(surface: Surface, face: Element, vertex_columns: Columns, folder: Location, textures: list[str]) -> None:
+    name = next((name for name in ("vertex_indices", "vertex_index") if name in face.lengths), None)
+    if name is None:
+        return
+    indices, sides = face.values[name], face.lengths[name]
+    if indices.shape[1:] == (3,) and not textures and len(face.properties) == 1:
+        surface.faces = stack(list(indices.T), np.intp)
+        return
+    corners, polygons = triangulate(sides)
+    surface.faces = indices.astype(np.intp).ravel()[corners]
+    if (colors := named_colors(face.values)) is not None:
+        surface.face_colors = colors[polygons]
+
+    if "texcoord" in face.lengths and np.array_equal(face.lengths["texcoord"], 2 * sides):
+        corner_uvs = face.values["texcoord"].reshape(-1, 2)[corners]
+    elif names := next((pair for pair in UV_NAMES if set(pair) <= set(vertex_columns)), None):
+        corner_uvs = stack([vertex_columns[name] for name in names]).take(surface.faces, axis=0, mode="clip")
+    else:
+        return
+    numbers = face.values.get("texnumber", np.zeros(face.count))[polygons]
+    for number, reference in enumerate(textures):
+        covered = np.flatnonzero(numbers == number)
+        if len(covered) and (image := surface.load_texture(folder, reference)) is not None:
+            surface.materials.append(Material(covered, image, corner_uvs[covered]))

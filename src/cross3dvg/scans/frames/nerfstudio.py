@@ -1,0 +1,110 @@
+"""nerfstudio's transforms.json, which is also how frames are stored in a prepared set."""
+
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cross3dvg.files import replacing, write_json
+from cross3dvg.scans.frames.capture import (
+    NO_READING,
+    OPENGL_TO_OPENCV,
+    Capture,
+    ColorFile,
+    DepthFile,
+    Intrinsics,
+    intrinsics_from,
+    pinhole,
+    pose_from,
+    resized,
+)
+from cross3dvg.scans.limits import MAX_FRAMES, check_count
+from cross3dvg.scans.scan import Frame
+from cross3dvg.scans.storage import Location, blaming, load_json, read_bytes, referenced
+
+FILE_NAME = "transforms.json"
+VERSION_KEY, VERSION = "cross3dvg_version", 1
+"""Of our additions to a frame: name, quarter_turns and depth_intrinsics."""
+
+
+def read(folder: Location, entries: dict[str, Location]) -> Capture | None:
+    return read_file(entries[FILE_NAME]) if FILE_NAME in entries else None
+
+
+def read_file(file: Location) -> Capture:
+    with blaming(file):
+        top = load_json(file)
+        if not isinstance(top, dict) or not isinstance(top.get("frames"), list):
+            raise ValueError("neither a list of objects, a glTF, nor nerfstudio's transforms.json with its 'frames'")
+        if top.get(VERSION_KEY, VERSION) > VERSION:
+            raise ValueError("written by a later release of cross3dvg: upgrade to read it")
+        check_count(len(top["frames"]), MAX_FRAMES, "frames")
+        records = [top | record for record in top["frames"]]
+        frames = [frame for record in records if (frame := _frame(file.parent, record))]
+        # Photographs alone give a reconstruction of any scale.
+        capture = Capture(frames, usual_unit="m" if any(frame.read_depth for frame in frames) else None)
+        capture.note_dropped(len(records) - len(frames), "whose image is not in the scan's folder")
+        if any(record.get("camera_model", "OPENCV") not in ("OPENCV", "PINHOLE") for record in records):
+            capture.notes.append("treated the cameras as pinholes, although the file names another model")
+        if "ply_file_path" in top:
+            capture.geometry = referenced(file.parent, top["ply_file_path"])
+            if capture.geometry is None:
+                capture.notes.append(f"the points {top['ply_file_path']!r} are not in the scan's folder")
+        return capture
+
+
+def _frame(folder: Location, record: dict[str, Any]) -> Frame | None:
+    image = referenced(folder, record["file_path"]) or referenced(folder, record["file_path"] + ".png")
+    if image is None:
+        return None
+    color = ColorFile(image)
+    size = (int(record["w"]), int(record["h"])) if VERSION_KEY in record else color.size()
+    depth = referenced(folder, record["depth_file_path"]) if record.get("depth_file_path") else None
+    return Frame(
+        str(record.get("name", image.stem)),
+        pose_from(record["transform_matrix"], opengl=True),
+        _intrinsics(record, size),
+        size,
+        color,
+        DepthFile(depth, 1 / record.get("depth_unit_scale_factor", 0.001)) if depth else None,
+        intrinsics_from(record["depth_intrinsics"]) if "depth_intrinsics" in record else None,
+        int(record.get("quarter_turns", 0)),
+    )
+
+
+def _intrinsics(record: dict[str, Any], size: tuple[int, int]) -> Intrinsics:
+    width, height = record.get("w", size[0]), record.get("h", size[1])
+    if "fl_x" not in record and "camera_angle_x" in record:
+        record = record | {"fl_x": width / 2 / math.tan(record["camera_angle_x"] / 2)}
+    focal = record["fl_x"]
+    stated = pinhole(focal, record.get("fl_y", focal), record.get("cx", width / 2), record.get("cy", height / 2))
+    return resized(stated, (width, height), size)
+
+
+def write(folder: Path, frames: Iterable[Frame]) -> None:
+    records = [_write_frame(folder, f"{index:06d}", frame) for index, frame in enumerate(frames)]
+    write_json(folder / FILE_NAME, {VERSION_KEY: VERSION, "camera_model": "OPENCV", "frames": records})
+
+
+def _write_frame(folder: Path, stem: str, frame: Frame) -> dict[str, Any]:
+    from PIL import Image
+
+    (fx, _, cx), (_, fy, cy), _ = frame.intrinsics.tolist()
+    record: dict[str, Any] = {"name": frame.name, "file_path": f"images/{stem}.jpg"}
+    record |= {"fl_x": fx, "fl_y": fy, "cx": cx, "cy": cy, "w": int(frame.size[0]), "h": int(frame.size[1])}
+    record |= {"transform_matrix": (frame.pose @ OPENGL_TO_OPENCV).tolist(), "quarter_turns": frame.quarter_turns}
+    with replacing(folder / record["file_path"]) as scratch:
+        if isinstance(frame.read_color, ColorFile) and frame.read_color.file.name.lower().endswith(".jpg"):
+            scratch.write_bytes(read_bytes(frame.read_color.file))
+        else:
+            Image.fromarray(frame.read_color()).save(scratch, quality=95)
+    if frame.read_depth is not None:
+        record["depth_file_path"] = f"depth/{stem}.png"
+        millimetres = np.rint(frame.read_depth() * 1000).clip(0, NO_READING).astype(np.uint16)
+        with replacing(folder / record["depth_file_path"]) as scratch:
+            Image.fromarray(millimetres).save(scratch, compress_level=1)
+        if frame.depth_intrinsics is not None:
+            record["depth_intrinsics"] = frame.depth_intrinsics.tolist()
+    return record

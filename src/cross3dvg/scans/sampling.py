@@ -1,0 +1,132 @@
+"""Spread points over the triangles of a coarse mesh, and colour points from its materials."""
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from cross3dvg.geometry.boxes import Points
+from cross3dvg.scans.colors import MID_GREY
+from cross3dvg.scans.surface import Colors, Faces, Material, Surface
+
+SPACING = 0.02
+"""Metres between sampled points."""
+LARGE_TRIANGLE = 0.005
+"""Square metres: a right triangle with sides of 10 cm."""
+COARSE_SHARE = 0.12
+"""A mesh is coarse when large triangles hold this much of its area."""
+MAX_SAMPLES = 4_000_000
+TYPICAL_HEIGHT = 2.5
+# Steps of the R2 sequence, which covers a square more evenly than chance does.
+EVEN_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
+
+Weights = Float[np.ndarray, "samples 3"]
+"""Barycentric."""
+
+
+def add_samples(surface: Surface) -> None:
+    """Append points to a coarse mesh's vertices. A dense mesh stays as it is."""
+    faces = surface.faces
+    if faces is None or not len(faces):
+        return
+    areas = _areas(surface.points, faces)
+    if not 0 < areas.sum() < np.inf:
+        return
+    areas *= _metres_per_unit(surface.points, faces, areas, surface.usual_unit) ** 2
+    if areas[areas > LARGE_TRIANGLE].sum() < COARSE_SHARE * areas.sum():
+        return
+    wanted = areas / SPACING**2
+    wanted *= min(1, MAX_SAMPLES / wanted.sum())
+    wanted = np.maximum(wanted - 0.5, 0)  # A mesh has half a vertex a triangle already.
+    if len(surface.points) - 1 - faces.max() > wanted.sum() / 2:  # Sampled before it was saved.
+        return
+    owners, weights = _spread(wanted)
+    if surface.colors is not None:
+        surface.colors = np.concatenate([surface.colors, _paint(surface, faces, owners, weights)])
+    surface.points = np.concatenate([surface.points, _blend(surface.points, faces[owners], weights)])
+    surface.notes.append(f"the mesh is coarse: sampled {len(owners):,} more points from its triangles")
+
+
+def color_vertices(surface: Surface) -> None:
+    """Give each vertex the colour that a material or face colour has at one of its corners."""
+    if surface.faces is None:
+        return
+    if surface.colors is not None:
+        surface.face_colors = None
+    if surface.face_colors is None and not surface.materials:
+        return
+    colors = np.full(surface.points.shape, MID_GREY, np.uint8) if surface.colors is None else surface.colors.copy()
+    if surface.face_colors is not None:
+        colors[surface.faces] = surface.face_colors[:, None]
+    for material in surface.materials:
+        colors[surface.faces[material.faces]] = _look_up(material, material.corner_uvs)
+    surface.colors = colors
+
+
+def _areas(points: Points, faces: Faces) -> Float[np.ndarray, " faces"]:
+    # Single precision, one axis at a time: several times faster than np.cross, and every mesh comes through here.
+    axes = [(axis - axis[0]).astype(np.float32) for axis in points.T]
+    first, second, third = np.ascontiguousarray(faces.T)
+    origins = [axis.take(first) for axis in axes]
+    ax, ay, az = (axis.take(second) - origin for axis, origin in zip(axes, origins, strict=True))
+    bx, by, bz = (axis.take(third) - origin for axis, origin in zip(axes, origins, strict=True))
+    return np.sqrt((ay * bz - az * by) ** 2 + (az * bx - ax * bz) ** 2 + (ax * by - ay * bx) ** 2).astype(float) / 2
+
+
+def _metres_per_unit(points: Points, faces: Faces, areas: Float[np.ndarray, " faces"], usual_unit: str | None) -> float:
+    """A rough scale from the mesh's thinnest direction, which for a room or a floor is about a storey."""
+    total = np.cumsum(areas)
+    chosen = np.searchsorted(total, np.linspace(0, total[-1], 1002)[1:-1])
+    corners = points[faces[chosen]].reshape(-1, 3)
+    corners -= corners.mean(0)
+    extents = np.ptp(corners @ np.linalg.eigh(corners.T @ corners)[1], axis=0)
+    is_flat = extents.min() < extents.max() / 200
+    height = extents.max() / 2 if is_flat else extents.min()
+    tallest = {1.0: 30 if usual_unit == "m" else 7, 0.01: 7, 0.001: 7}
+    return next((scale for scale in tallest if 1.2 <= height * scale <= tallest[scale]), TYPICAL_HEIGHT / height)
+
+
+def _spread(wanted: Float[np.ndarray, " faces"]) -> tuple[Int[np.ndarray, " samples"], Weights]:
+    """About `wanted` places on each triangle: their triangles and their weights."""
+    counts = np.diff(np.floor(np.cumsum(wanted) + 0.5), prepend=0).astype(np.intp)
+    owners = np.repeat(np.arange(len(wanted)), counts)
+    square = np.arange(len(owners))[:, None] * EVEN_STEPS + np.random.default_rng(0).random(2)
+    square -= np.floor(square)
+    np.subtract(1, square, out=square, where=square.sum(1, keepdims=True) > 1)
+    return owners, np.column_stack([1 - square.sum(1), square])
+
+
+def _blend(values: np.ndarray, corners: Int[np.ndarray, "samples 3"], weights: Weights) -> np.ndarray:
+    blended = values.take(corners[:, 0], axis=0) * weights[:, :1]
+    for corner in (1, 2):
+        blended += values.take(corners[:, corner], axis=0) * weights[:, corner, None]
+    return blended
+
+
+def _paint(surface: Surface, faces: Faces, owners: Int[np.ndarray, " samples"], weights: Weights) -> Colors:
+    assert surface.colors is not None
+    if surface.face_colors is not None:
+        colors = surface.face_colors[owners]
+    else:
+        colors = _blend(surface.colors, faces[owners], weights).round().astype(np.uint8)
+    first_samples = np.searchsorted(owners, np.arange(len(faces) + 1))
+    for material in surface.materials:
+        starts = first_samples[material.faces]
+        counts = first_samples[material.faces + 1] - starts
+        places = np.repeat(np.arange(len(counts)), counts)
+        samples = np.arange(len(places)) + (starts - np.cumsum(counts) + counts)[places]
+        uvs = None
+        if material.corner_uvs is not None:
+            uvs = _blend(material.corner_uvs.reshape(-1, 2), 3 * places[:, None] + np.arange(3), weights[samples])
+        colors[samples] = _look_up(material, uvs)
+    return colors
+
+
+def _look_up(material: Material, uvs: Float[np.ndarray, "*places 2"] | None) -> np.ndarray:
+    if uvs is None:
+        return material.image[0, 0]
+    height, width = material.image.shape[:2]
+    uvs = np.nan_to_num(uvs, posinf=0, neginf=0)
+    # A texture repeats, but a coordinate on its very edge belongs to that edge.
+    uvs = np.where(np.abs(uvs - 0.5) <= 0.501, uvs, uvs - np.floor(uvs))
+    rows = ((1 - uvs[..., 1]) * height).astype(np.intp).clip(0, height - 1)
+    columns = (uvs[..., 0] * width).astype(np.intp).clip(0, width - 1)
+    return material.image[rows, columns]
