@@ -57,7 +57,7 @@ def parse_unit(unit: str | float) -> float:
 
 
 def unit_name(metres: float) -> str:
-    return next((name for name, size in METRES_IN.items() if size == metres), f"{metres:.3g} m a unit")
+    return next((name for name, size in METRES_IN.items() if size == metres), f"units of {metres:.3g} m")
 
 
 def nearest_axis(direction: Direction) -> str:

@@ -1,0 +1,95 @@
+"""The three directions that a room's surfaces follow."""
+
+import numpy as np
+
+from cross3dvg.geometry.conventions import AXIS_TURNS, Direction, Rotation, nearest_axis
+from cross3dvg.geometry.levelling.surface import Surface
+
+FACING = np.cos(np.radians(10))
+"""A normal faces a direction when the size of their dot product is above this."""
+SEED_TRIES, SEEDS = 96, 3
+ROUGH_WIDTHS, FINE_WIDTHS = (8.0, 5.0), (5.0, 4.0, 3.0, 3.0)
+"""Degrees: each step of a fit listens to the normals about this near to its last answer."""
+
+
+def main_axes(surface: Surface) -> Rotation:
+    """The three perpendicular directions that the most area faces, in no particular order."""
+    frames = [frame_about(surface, fit_up(surface, seed, ROUGH_WIDTHS)) for seed in _common_normals(surface)]
+    return max(frames, key=lambda frame: facing_shares(surface, frame).sum())
+
+
+def facing_shares(surface: Surface, axes: Rotation) -> np.ndarray:
+    """For each axis, the share of the area that faces along it."""
+    return surface.areas @ (np.abs(surface.normals @ axes.T.astype(np.float32)) > FACING) / surface.areas.sum()
+
+
+def fit_up(surface: Surface, up: Direction, widths: tuple[float, ...] = FINE_WIDTHS) -> Direction:
+    """The direction near `up` that level surfaces face and upright ones lie along, whichever way those turn."""
+    normals, weights = surface.normals, surface.areas * surface.flatness
+    for width in widths:
+        along = (normals @ up.astype(np.float32)) ** 2
+        sharpness = np.float32(-0.5 / np.radians(width) ** 2)
+        upright = np.exp(np.maximum(sharpness * along, -20))
+        level = np.exp(np.maximum(sharpness * (1 - along), -20))
+        scatter = (normals.T * (weights * (upright - level))) @ normals
+        # The last term holds the answer still in any direction that no surface speaks for.
+        fitted = np.linalg.eigh(scatter - 1e-3 * weights.sum() * np.outer(up, up)).eigenvectors[:, 0]
+        up = fitted if fitted @ up > 0 else -fitted
+    return up
+
+
+def frame_about(surface: Surface, up: Direction) -> Rotation:
+    """The frame with this up whose x and y follow the walls: of four such, the nearest to the input's own axes."""
+    upright = shortest_turn(up)
+    return turn_about_z(wall_angle(surface, upright)) @ upright
+
+
+def shortest_turn(up: Direction) -> Rotation:
+    """The exact turn of the nearest input axis, followed by the least tilt that makes `up` vertical."""
+    turn = AXIS_TURNS[nearest_axis(up)]
+    x, y, z = turn @ up
+    cross = np.array([[0, 0, -x], [0, 0, -y], [x, y, 0]])
+    return (np.eye(3) + cross + cross @ cross / (1 + z)) @ turn
+
+
+def turn_about_z(angle: float) -> Rotation:
+    """The frame whose x axis lies at `angle` radians."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+
+
+def wall_angle(surface: Surface, upright: Rotation) -> float:
+    """The commonest heading of upright surfaces, up to quarter turns: radians within 45 degrees of the x axis."""
+    x, y, z = upright.astype(np.float32) @ surface.normals.T
+    walls = np.abs(z) < np.sin(np.radians(15))
+    # Four times the heading is the same for all four walls.
+    phases = 4 * np.arctan2(y[walls], x[walls])
+    weights = (surface.areas * surface.flatness)[walls]
+    if not weights.any():
+        return 0.0
+    steps = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+    votes = np.bincount(np.rint(phases / steps[1]).astype(int) % len(steps), weights, len(steps))
+    smoothed = np.fft.irfft(np.fft.rfft(votes) * np.fft.rfft(_bell(steps, 4.0)))
+    phase = steps[smoothed.argmax()]
+    for width in FINE_WIDTHS[1:]:
+        offsets = phases - np.float32(phase)
+        near = weights * _bell(offsets, width)
+        phase += np.arctan2(near @ np.sin(offsets), near @ np.cos(offsets))
+    return float((phase + np.pi) % (2 * np.pi) - np.pi) / 4
+
+
+def _bell(phases: np.ndarray, width: float) -> np.ndarray:
+    return np.exp(np.maximum((np.cos(phases) - 1) / float(4 * np.radians(width)) ** 2, -20))
+
+
+def _common_normals(surface: Surface) -> list[Direction]:
+    """A few well separated directions that many normals share. The commonest alone might be a sloping roof."""
+    flat = surface.normals[np.argsort(-surface.flatness)[: len(surface.normals) // 2]]
+    voters = flat[:: max(len(flat) // (8 * SEED_TRIES), 1)]
+    tries = voters[:: max(len(voters) // SEED_TRIES, 1)]
+    votes = (np.abs(tries @ voters.T) > FACING).sum(1)
+    seeds: list[Direction] = []
+    while len(seeds) < SEEDS and votes.any():
+        seeds.append(tries[votes.argmax()].astype(float))
+        votes[np.abs(tries @ seeds[-1]) > np.cos(np.radians(25))] = 0
+    return seeds

@@ -1,0 +1,164 @@
+"""A few thousand evenly spread samples of a cloud's surfaces, whatever its unit, density and order."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from jaxtyping import Float
+
+from cross3dvg.geometry.boxes import Bounds, Points, sizes
+from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
+from cross3dvg.geometry.voxels import voxelise
+
+PerSample = Float[np.ndarray, " samples"]
+
+MIN_POINTS = 200
+PROBE_POINTS = 1500
+KEPT_POINTS = 150_000
+"""Larger clouds are thinned to this many points, or to a tenth if that is more."""
+FEWEST_SAMPLES, MOST_SAMPLES, POINTS_PER_SAMPLE = 4000, 12_000, 25
+NEIGHBOURS = 9
+MOST_TILES = 8
+TILE_HEIGHTS = 3.5
+"""A wide cloud is judged by square tiles whose side is this many times its thickness."""
+
+HASH_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
+HASH_BLOCK = 8192
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    points: Points
+    normals: Points
+    """Of either sign."""
+    areas: PerSample
+    flatness: PerSample
+    """1 on a plane, near 0 at edges and in clutter."""
+    bends: Points
+    """From each sample towards the middle of its neighbours, in units of their reach."""
+
+    @classmethod
+    def joined(cls, parts: list["Surface"]) -> "Surface":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    @property
+    def spacing(self) -> float:
+        return float(np.sqrt(self.areas.mean()))
+
+    def turned(self, rotation: Float[np.ndarray, "3 3"]) -> "Surface":
+        turn = rotation.T.astype(np.float32)
+        return Surface(self.points @ turn, self.normals @ turn, self.areas, self.flatness, self.bends @ turn)
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """What levelling knows of a cloud. Its points are relative to `origin`, since survey coordinates need float64."""
+
+    origin: Float[np.ndarray, "3"]
+    probe: Points
+    """Some distinct points from all over the cloud."""
+    tiles: list[Surface]
+    """One for a room, several for a floor of a building, none for a cloud that has no volume."""
+
+
+def survey(points: Points) -> Survey:
+    ranks = _ranks(points)
+    probe = _distinct_sample(points, ranks)
+    origin = np.sort(probe, axis=0)[len(probe) // 2]
+    probe = probe - origin
+    if len(probe) < MIN_POINTS:
+        return Survey(origin, probe, [])
+
+    # Anything far beyond the bulk of the points is a stray.
+    squared_radii = _squared_lengths(probe)
+    squared_reach = 4 * np.sort(squared_radii)[int(0.95 * len(probe))]
+    probe = probe[squared_radii <= squared_reach]
+    if len(points) > KEPT_POINTS:
+        points = points[ranks < _rank_below(max(KEPT_POINTS / len(points), 0.1))]
+    with np.errstate(over="ignore"):
+        near = (points - origin).astype(np.float32)
+        near = near.compress(_squared_lengths(near) <= squared_reach, axis=0)
+
+    principal_axes = np.linalg.eigh(np.cov(probe.T)).eigenvectors
+    bounds = robust_bounds(probe @ principal_axes)
+    if sizes(bounds)[0] <= 1e-3 * sizes(bounds)[2]:
+        return Survey(origin, probe, [])
+    tiles = [sample_surface(tile, extent) for tile, extent in _tiles(near, principal_axes, bounds)]
+    return Survey(origin, probe, [tile for tile in tiles if len(tile.points) >= MIN_POINTS / 2])
+
+
+def sample_surface(points: Points, extent: Float[np.ndarray, "3"]) -> Surface:
+    """`extent`, the cloud's rough size along any three axes, gives the first guess at the spacing."""
+    wanted = np.clip(len(points) // POINTS_PER_SAMPLE, FEWEST_SAMPLES, MOST_SAMPLES)
+    cell = float(np.sqrt(2.2 * (extent @ np.roll(extent, 1)) / min(wanted, len(points))))
+    samples = voxelise(points, cell).points
+    if len(samples) > 1.5 * wanted or len(samples) < 0.6 * min(wanted, len(points) / 2):
+        cell *= float(np.sqrt(len(samples) / min(wanted, len(points) / 2)))
+        samples = voxelise(points, cell).points
+
+    neighbours, distances = nearest_neighbours(samples, NEIGHBOURS, 1.8 * cell, doublings=1)
+    normals, curvature = surface_normals(samples, neighbours)
+    reach = distances[:, -1]
+    neighbour_means = samples.take(neighbours.T, axis=0).mean(0)
+    columns = (
+        samples,
+        normals,
+        np.float32(np.pi / NEIGHBOURS) * reach**2,
+        np.exp(-curvature / np.float32(0.03)),
+        (neighbour_means - samples) / reach[:, None],
+    )
+    # Isolated points are noise in the air, and would count for the most area. An empty place holds the point itself.
+    has_neighbours = neighbours[:, -1] != np.arange(len(samples))
+    kept = has_neighbours & (reach < 2.2 * np.sort(reach)[len(reach) // 2])
+    return Surface(*(column.compress(kept, axis=0) for column in columns))
+
+
+def robust_bounds(points: Points, outside: float = 0.005) -> Bounds:
+    """Bounds that leave the given share of the points beyond each face."""
+    skipped = int(outside * len(points))
+    ordered = np.sort(points.T, axis=1)
+    return np.concatenate([ordered[:, skipped], ordered[:, -1 - skipped]])
+
+
+def _squared_lengths(points: Points) -> PerSample:
+    return np.square(points) @ np.ones(3, points.dtype)
+
+
+def _ranks(points: Points) -> np.ndarray:
+    """A random-looking number for each point, made from its coordinates alone."""
+    ranks = np.empty(len(points), np.uint32)
+    for start in range(0, len(points), HASH_BLOCK):
+        bits = np.ascontiguousarray(points[start : start + HASH_BLOCK], dtype=np.float64).view(np.uint64)
+        mixed = (bits ^ bits >> 32) @ HASH_MULTIPLIERS
+        ranks[start : start + HASH_BLOCK] = (mixed ^ mixed >> 29) * HASH_MULTIPLIERS[0] >> 33
+    return ranks
+
+
+def _rank_below(share: float) -> int:
+    return int(min(share, 1.0) * 2**31)
+
+
+def _distinct_sample(points: Points, ranks: np.ndarray) -> Points:
+    """About `PROBE_POINTS` points in order of rank, looking further where many are duplicates."""
+    share = PROBE_POINTS / len(points)
+    while True:
+        rows = np.flatnonzero(ranks < _rank_below(share))
+        rows = rows[np.unique(ranks[rows], return_index=True)[1]]
+        if len(rows) >= PROBE_POINTS / 3 or share >= 1:
+            return points[rows].astype(np.float64)
+        share *= 4
+
+
+def _tiles(points: Points, axes: Float[np.ndarray, "3 3"], bounds: Bounds) -> list[tuple[Points, np.ndarray]]:
+    """The fullest room-sized parts of the cloud, with their extents. The columns of `axes` run from thin to wide."""
+    extent = sizes(bounds)
+    side = TILE_HEIGHTS * extent[0]
+    counts = np.maximum(extent[1:] // side, 1).astype(int)
+    if counts.prod() < 3:
+        return [(points, extent)]
+    steps = extent[1:] / counts
+    places = (points @ axes[:, 1:].astype(np.float32) - bounds[1:3]) / steps
+    tile_of = np.clip(places, 0, counts - 1).astype(np.int32) @ np.array([counts[1], 1])
+    filled = np.bincount(tile_of)
+    fullest = np.argsort(-filled, kind="stable")[:MOST_TILES]
+    fullest = fullest[filled[fullest] >= max(5 * MIN_POINTS, filled.max() / 4)]
+    return [(points[tile_of == tile], np.r_[extent[0], steps]) for tile in fullest] or [(points, extent)]
