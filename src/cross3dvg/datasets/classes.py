@@ -60,6 +60,19 @@ TAIL = _names("""
     closet rod, coffee kettle, shower head, keyboard piano, case of water bottles, coat rack, folded chair,
     fire alarm, power strip, calendar, poster, luggage
 """)
+_IDS = (
+    51, 21, 86, 55, 18, 33, 29, 13, 28, 36, 19, 1163, 69, 62, 1165, 6, 10, 159, 78, 57, 161, 74, 540, 34, 70, 15, 22,
+    14, 97, 4, 48, 128, 17, 72, 35, 38, 27, 16, 75, 2, 40, 24, 58, 23, 7, 1164, 125, 71, 89, 56, 1171, 26, 31, 5, 32,
+    52, 11, 42, 9, 99, 110, 96, 8, 39, 44, 45, 46, 47, 49, 50, 54, 59, 63, 64, 65, 66, 67, 68, 73, 76, 77, 80, 82, 84,
+    87, 90, 93, 95, 98, 101, 104, 105, 106, 107, 116, 120, 121, 122, 131, 132, 134, 136, 139, 140, 141, 154, 156, 165,
+    177, 188, 191, 193, 213, 214, 250, 276, 283, 323, 342, 609, 748, 1156, 1166, 1167, 1168, 1169, 1173, 1178, 1183,
+    1189, 1191, 79, 88, 100, 102, 103, 112, 115, 118, 130, 138, 145, 148, 155, 157, 163, 166, 168, 169, 170, 180, 185,
+    195, 202, 208, 221, 229, 230, 232, 233, 242, 261, 264, 286, 300, 304, 312, 325, 331, 356, 370, 392, 395, 399, 408,
+    417, 488, 562, 570, 572, 581, 776, 1170, 1172, 1174, 1175, 1176, 1179, 1180, 1181, 1182, 1184, 1185, 1186, 1187,
+    1188, 1190,
+)  # fmt: skip
+SCANNET200_IDS = dict(zip((*HEAD, *COMMON, *TAIL), _IDS, strict=True))
+"""Each class's `id` in ScanNet's label table."""
 CLASS_NAMES: dict[str, tuple[str, ...]] = {
     "18": (*NYU40_CLASSES.values(), OTHERS),
     "H": (*HEAD, OTHERS),
@@ -141,8 +154,8 @@ def _official_classes(path: Path, name: str) -> dict[str, str]:
             rows = [row for row in csv.DictReader(file, delimiter="\t") if row["raw_category"]]
         if name == "18":
             return {row["raw_category"]: NYU40_CLASSES.get(int(row["nyu40id"]), OTHERS) for row in rows}
-        class_by_id = {row["id"]: row["raw_category"] for row in rows if row["raw_category"] in CLASS_NAMES[name]}
-        return {row["raw_category"]: class_by_id.get(row["id"], OTHERS) for row in rows}
+        class_by_id = {SCANNET200_IDS[member]: member for member in CLASS_NAMES[name][:-1]}
+        return {row["raw_category"]: class_by_id.get(int(row["id"]), OTHERS) for row in rows}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (KeyError, TypeError, ValueError, csv.Error) as error:

@@ -1,0 +1,62 @@
+"""The work of `cross3dvg evaluate`: one model or predictions file on one set, and the files that it leaves."""
+
+from pathlib import Path
+
+from cross3dvg.benchmark import sharding
+from cross3dvg.benchmark.evaluation import Evaluation, evaluate_model, score_predictions
+from cross3dvg.benchmark.predictions import write_predictions
+from cross3dvg.benchmark.tasks import WITH_POINTS, Rules, Task
+from cross3dvg.datasets.sets import PreparedSet
+from cross3dvg.errors import InputError
+from cross3dvg.grounding.grounder import Grounder
+
+CACHE_FOLDER = "cache"
+
+
+def evaluate(
+    folder: Path | str,
+    text: str,
+    *,
+    model: Grounder | Path | str | None = None,
+    predictions: Path | str | None = None,
+    table: str | None = None,
+    kind: str | None = None,
+    rules: Rules | None = None,
+    max_scans: int | None = None,
+    diagnostics: bool = False,
+    submission: Path | None = None,
+    cache: Path | None = None,
+) -> Evaluation:
+    """Score `predictions`, or else `model`, by default the bundled one. `submission` receives the model's answers."""
+    prepared = PreparedSet(folder)
+    if predictions is not None:
+        if model is not None or submission is not None or diagnostics:
+            raise InputError("--predictions scores a file: it takes no --model, --diagnostics or --write-predictions")
+        return score_predictions(Path(predictions), Task(prepared, text, table, kind, rules, max_scans))
+    task = model_task(prepared, text, table, kind, rules, max_scans)
+    if submission:
+        task.require_distinct_keys()
+    elif not task.truths:
+        raise InputError(f"{folder}: has no true objects, so answers can only be written: add --write-predictions FILE")
+    grounder = model if isinstance(model, Grounder) else Grounder.load(model)
+    (evaluation,) = evaluate_model(grounder, [task], diagnostics, cache)
+    if submission and sharding.is_main_process():
+        write_predictions(submission, task, evaluation.first_pass)
+    return evaluation
+
+
+def model_task(
+    prepared: PreparedSet,
+    text: str,
+    table: str | None,
+    kind: str | None,
+    rules: Rules | None,
+    max_scans: int | None,
+    name: str | None = None,
+) -> Task:
+    """Without a table, a model can be asked only about the scans that have points."""
+    if table is None and not prepared.scan_ids():
+        raise InputError(
+            f"{prepared.folder}: has no scans with points; choose the table 'objects' to give the true boxes"
+        )
+    return Task(prepared, text, table, kind or (None if table else WITH_POINTS), rules, max_scans, name)
