@@ -4,25 +4,31 @@ Example number n is a function of the seed and n alone, whichever process draws 
 run equal an unbroken one, and several processes equal one.
 """
 
+import atexit
 import logging
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
-from accelerate.utils import send_to_device
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs, PartialState
+from accelerate.utils import gather_object, send_to_device
+from torch.utils.data import DataLoader, Dataset
 
 from cross3dvg.errors import InputError
-from cross3dvg.files import replacing
 from cross3dvg.progress import track
+from cross3dvg.training.checkpoints import CHECKPOINT_FILE, Checkpoint
 
-CHECKPOINT_FILE = "checkpoint.pt"
-CHECKPOINT_FORMAT = 1
+LONGEST_WAIT = timedelta(hours=6)
+"""The other processes wait while the first one validates or fills a cache."""
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +41,10 @@ class Schedule:
     seed: int = 0
     checkpoint_every: int = 200
     max_gradient_norm: float | None = None
+    mixed_precision: bool | None = None
+    """Compute in bfloat16. By default, on the GPUs that have it."""
+    workers: int = 0
+    """Processes that prepare examples ahead, for each training process."""
 
 
 class Task(ABC):
@@ -56,81 +66,198 @@ class Task(ABC):
         """Figures to log at a checkpoint."""
         return {}
 
+    def fixed_settings(self) -> dict[str, Any]:
+        """What, beside the schedule, may not change when a run resumes."""
+        return {}
+
+
+@cache
+def processes() -> PartialState:
+    """Join the other processes of this launch, if there are any."""
+    state = PartialState(cpu=not torch.accelerator.is_available(), timeout=LONGEST_WAIT)
+    # A process group that is still open can abort the interpreter as it exits.
+    atexit.register(state.destroy_process_group)
+    return state
+
 
 def train(task: Task, schedule: Schedule, folder: Path) -> None:
     """Train `task.objective` in place, resuming from the checkpoint in `folder` if there is one."""
-    accelerator = Accelerator(
-        mixed_precision="bf16" if torch.cuda.is_available() else "no",
-        log_with="tensorboard",
-        project_dir=folder,
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
-    )
+    accelerator = _accelerator(folder)
     if schedule.examples_per_step % accelerator.num_processes:
         raise InputError(f"{accelerator.num_processes} processes cannot share {schedule.examples_per_step} examples")
-    accelerator.init_trackers("logs")
     objective = accelerator.prepare(task.objective)
     optimizers = task.optimizers()
-    peaks = [(group, group["lr"]) for optimizer in optimizers for group in optimizer.param_groups]
-    peak_rates = [peak for _, peak in peaks]
-    first_step = _resume(folder / CHECKPOINT_FILE, task, optimizers)
+    peak_rates = [group["lr"] for optimizer in optimizers for group in optimizer.param_groups]
+    fixed = {name: getattr(schedule, name) for name in ("steps", "examples_per_step", "seed", "max_gradient_norm")}
+    checkpoint = Checkpoint(folder / CHECKPOINT_FILE, task.objective, optimizers, fixed | task.fixed_settings())
+    first_step = checkpoint.resume()
+    if len(set(gather_object([first_step]))) > 1:
+        raise InputError(f"{folder}: the machines see different checkpoints; train into a folder that they share")
+    if first_step:
+        log.info("%s: resuming after step %d of %d", folder, first_step, schedule.steps)
     groups = [group for optimizer in optimizers for group in optimizer.param_groups]
-    history: dict[str, list[float]] = defaultdict(list)
+    accelerator.init_trackers("logs")
+    examples = _examples(task, schedule, first_step, accelerator)
+    gradients = _Gradients(objective, schedule, accelerator)
     objective.train()
-    for step in track(range(first_step, schedule.steps), f"Training {folder.name}"):
+    steps = range(first_step, schedule.steps)
+    for step in track(steps, f"Training {folder.name}") if accelerator.is_main_process else steps:
         for group, peak in zip(groups, peak_rates, strict=True):
             group["lr"] = task.learning_rate(peak, step, schedule.steps)
-        start = step * schedule.examples_per_step
-        numbers = range(start, start + schedule.examples_per_step)[
-            accelerator.process_index :: accelerator.num_processes
-        ]
-        for number in numbers:
-            rng = np.random.default_rng([schedule.seed, number])
-            torch.default_generator.manual_seed(int(rng.integers(2**62)))
-            name, example = task.example(number, rng)
-            with nullcontext() if number == numbers[-1] else accelerator.no_sync(objective):
-                losses = objective(send_to_device(example, accelerator.device))
-                total = sum(losses.values())
-                if not torch.isfinite(total):
-                    raise InputError(f"the loss is not finite on {name}, at step {step}")
-                accelerator.backward(total / len(numbers))
-            for key, loss in losses.items():
-                history[key].append(loss.item())
-        if schedule.max_gradient_norm:
-            accelerator.clip_grad_norm_(objective.parameters(), schedule.max_gradient_norm)
+        gradients.compute(list(islice(examples, schedule.examples_per_step // accelerator.num_processes)), step)
         for optimizer in optimizers:
             optimizer.step()
             optimizer.zero_grad()
         done = step + 1
-        if (done % schedule.checkpoint_every == 0 or done == schedule.steps) and accelerator.is_main_process:
-            objective.eval()
-            figures = {key: float(np.mean(values)) for key, values in history.items()} | task.validate(done)
-            objective.train()
-            history.clear()
-            _save(folder / CHECKPOINT_FILE, task, optimizers, done)
-            accelerator.log(figures, step=done)
-            log.info("step %d: %s", done, ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
+        if done % schedule.checkpoint_every == 0 or done == schedule.steps:
+            figures = gradients.take_mean_losses()
+            if accelerator.is_main_process:
+                objective.eval()
+                figures |= task.validate(done)
+                objective.train()
+                checkpoint.save(done)
+                accelerator.log(figures | {"learning rate": groups[0]["lr"]}, step=done)
+                log.info("step %d: %s", done, ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
     objective.eval()
     accelerator.wait_for_everyone()
     for tracker in accelerator.trackers:
         tracker.finish()
 
 
-def _save(path: Path, task: Task, optimizers: list[torch.optim.Optimizer], step: int) -> None:
-    state = {
-        "format": CHECKPOINT_FORMAT,
-        "step": step,
-        "weights": task.objective.state_dict(),
-        "optimizers": [optimizer.state_dict() for optimizer in optimizers],
-    }
-    with replacing(path) as scratch:
-        torch.save(state, scratch)
+def _accelerator(folder: Path) -> Accelerator:
+    try:
+        (folder / "logs").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written: {error.strerror}") from error
+    handlers = [
+        DistributedDataParallelKwargs(find_unused_parameters=True),
+        InitProcessGroupKwargs(timeout=LONGEST_WAIT),
+    ]
+    on_cpu = processes().device.type == "cpu"
+    # The schedule decides on precision; Accelerate's choice would hold for the life of the process.
+    return Accelerator(
+        cpu=on_cpu, mixed_precision="no", log_with="tensorboard", project_dir=folder, kwargs_handlers=handlers
+    )
 
 
-def _resume(path: Path, task: Task, optimizers: list[torch.optim.Optimizer]) -> int:
-    if not path.exists():
-        return 0
-    state = torch.load(path, map_location="cpu", weights_only=True)
-    task.objective.load_state_dict(state["weights"])
-    for optimizer, saved in zip(optimizers, state["optimizers"], strict=True):
-        optimizer.load_state_dict(saved)
-    return int(state["step"])
+class _Example(NamedTuple):
+    name: str
+    content: Any
+    seed: int
+    """For the objective's own draws, such as dropout."""
+
+
+@dataclass(frozen=True)
+class _NumberedExamples(Dataset):
+    task: Task
+    seed: int
+
+    def __getitem__(self, number: int) -> _Example | InputError:
+        rng = np.random.default_rng([self.seed, number])
+        seed = int(rng.integers(2**62))
+        torch.default_generator.manual_seed(seed)
+        try:
+            return _Example(*self.task.example(number, rng), seed + 1)
+        except InputError as error:
+            # Raised in a worker, it would come back with a traceback in its message.
+            return error
+
+
+def _unchanged(example: Any) -> Any:
+    return example
+
+
+def _examples(task: Task, schedule: Schedule, first_step: int, accelerator: Accelerator) -> Iterator[_Example]:
+    """This process's share of the examples that remain."""
+    numbers = range(first_step * schedule.examples_per_step, schedule.steps * schedule.examples_per_step)
+    for example in DataLoader(
+        _NumberedExamples(task, schedule.seed),
+        sampler=numbers[accelerator.process_index :: accelerator.num_processes],
+        batch_size=None,
+        collate_fn=_unchanged,
+        num_workers=schedule.workers,
+    ):
+        if isinstance(example, InputError):
+            raise example
+        yield example
+
+
+class _Gradients:
+    """Computes a step's gradient: the mean over its examples, whichever processes hold them."""
+
+    def __init__(self, objective: Any, schedule: Schedule, accelerator: Accelerator) -> None:
+        self.objective, self.accelerator, self.max_norm = objective, accelerator, schedule.max_gradient_norm
+        self.mixed = schedule.mixed_precision
+        if self.mixed is None:
+            self.mixed = accelerator.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        self.losses: dict[str, list[float]] = defaultdict(list)
+
+    def compute(self, examples: list[_Example], step: int) -> None:
+        statistics = _BatchNormStatistics(self.objective)
+        broken = []
+        for example in examples:
+            with nullcontext() if example is examples[-1] else self.accelerator.no_sync(self.objective):
+                if not self._accumulate(example, len(examples)):
+                    broken.append(example.name)
+            statistics.set_aside()
+        statistics.average(self.accelerator)
+        parameters = [parameter for parameter in self.objective.parameters() if parameter.grad is not None]
+        norm = torch.nn.utils.get_total_norm([parameter.grad for parameter in parameters])
+        # Every process reaches this point, so that all stop together and before the weights are spoilt.
+        if broken := gather_object(broken):
+            raise InputError(f"the loss is not finite on {', '.join(broken)}, at step {step}")
+        if not norm.isfinite():
+            names = gather_object([example.name for example in examples])
+            raise InputError(f"the gradient is not finite on {', '.join(names)}, at step {step}")
+        if self.max_norm:
+            torch.nn.utils.clip_grads_with_norm_(parameters, self.max_norm, norm)
+
+    def take_mean_losses(self) -> dict[str, float]:
+        """Since the last call, over all processes."""
+        merged = defaultdict(list)
+        for key, values in gather_object(list(self.losses.items())):
+            merged[key] += values
+        self.losses.clear()
+        return {key: float(np.mean(values)) for key, values in merged.items()}
+
+    def _accumulate(self, example: _Example, count: int) -> bool:
+        """Add one example's gradient, and say whether its loss is finite."""
+        device = self.accelerator.device
+        torch.default_generator.manual_seed(example.seed)
+        if device.type != "cpu":
+            torch.get_device_module(device).manual_seed(example.seed)
+        with torch.autocast(device.type, torch.bfloat16, enabled=bool(self.mixed)):
+            losses = self.objective(send_to_device(example.content, device))
+        total = sum(losses.values())
+        self.accelerator.backward(total / count)
+        for key, loss in losses.items():
+            self.losses[key].append(loss.item())
+        return bool(total.isfinite())
+
+
+class _BatchNormStatistics:
+    """Lets every example of a step update the running statistics from the same start, then takes the mean.
+
+    Left alone, they would depend on which examples a process saw, and in which order.
+    """
+
+    def __init__(self, objective: torch.nn.Module) -> None:
+        layers = [layer for layer in objective.modules() if isinstance(layer, torch.nn.modules.batchnorm._BatchNorm)]
+        self.buffers = [buffer for layer in layers if layer.training for buffer in layer.buffers()]
+        self.start = self._read()
+        self.results: list[torch.Tensor] = []
+
+    def set_aside(self) -> None:
+        self.results.append(self._read())
+        self._write(self.start)
+
+    def average(self, accelerator: Accelerator) -> None:
+        if self.buffers:
+            self._write(accelerator.reduce(torch.stack(self.results).mean(0), "mean"))
+
+    def _read(self) -> torch.Tensor:
+        return torch.cat([buffer.flatten().float() for buffer in self.buffers] or [torch.empty(0)])
+
+    def _write(self, values: torch.Tensor) -> None:
+        for buffer, part in zip(self.buffers, values.split([b.numel() for b in self.buffers]), strict=True):
+            buffer.copy_(part.view_as(buffer))
