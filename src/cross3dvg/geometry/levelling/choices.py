@@ -8,10 +8,11 @@ from cross3dvg.geometry.levelling.floor import floor_level
 from cross3dvg.geometry.levelling.scorers import log_chances, normalised
 from cross3dvg.geometry.levelling.surface import Surface
 
-ALONG = np.cos(np.radians(5))
+ALONG, NEAR = np.cos(np.radians([5, 35]))
 LOG_ODDS_ALONG_AN_AXIS = 2.0
 """Most scanners know gravity, and put it along one of their axes."""
-LOG_ODDS_ALONG_THE_USUAL_AXIS = 2.0
+LOG_ODDS_NEAR_THE_USUAL_AXIS = 1.0
+"""This counts twice for a direction that is along it too."""
 
 UNIT_CHANCES = {"metres": 0.7, "centimetres": 0.12, "millimetres": 0.12, "feet": 0.03, "inches": 0.02}
 OTHER_SCALE_CHANCE = 1e-4
@@ -25,7 +26,7 @@ def choose_up(tiles: list[Surface], axes: Rotation, usual_up: str) -> tuple[Dire
     directions = np.concatenate([axes, -axes])
     log_odds = np.mean([log_chances("up", up_features(tile.turned(axes))) for tile in tiles], axis=0)
     log_odds += LOG_ODDS_ALONG_AN_AXIS * (np.abs(directions).max(1) > ALONG)
-    log_odds += LOG_ODDS_ALONG_THE_USUAL_AXIS * (directions @ AXIS_TURNS[usual_up][2] > ALONG)
+    log_odds += LOG_ODDS_NEAR_THE_USUAL_AXIS * np.digitize(directions @ AXIS_TURNS[usual_up][2], [NEAR, ALONG])
     return directions[log_odds.argmax()], float(np.exp(normalised(log_odds).max()))
 
 

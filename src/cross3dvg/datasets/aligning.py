@@ -1,0 +1,47 @@
+"""The room frame of whatever a path holds: by the labels of a 3RScan folder, or else by geometry."""
+
+import json
+from pathlib import Path
+
+from cross3dvg.datasets.rscan_alignment import align_folder, labels_file, read_matrices
+from cross3dvg.errors import InputError
+from cross3dvg.geometry.levelling import find_room_frame
+from cross3dvg.geometry.room_frame import RoomFrame
+from cross3dvg.scans.reading import read_scan
+from cross3dvg.scans.scan import Scan
+from cross3dvg.scans.writing import write_scan
+
+
+def level(scan: Scan, up: str | None = None, unit: str | float | None = None) -> RoomFrame:
+    """`find_room_frame` with the conventions of the scan's format, and its name in any message."""
+    try:
+        return find_room_frame(scan.points, up=up, unit=unit, usual_up=scan.usual_up, usual_unit=scan.usual_unit)
+    except InputError as error:
+        raise InputError(f"{scan.name}: {error}") from None
+
+
+def align_scan(
+    path: Path, out: Path | None = None, up: str | None = None, unit: str | None = None, matrices: Path | None = None
+) -> RoomFrame:
+    """Find the frame, with the reader's notes before its own; with `out`, also write the scan in it."""
+    is_stated = up is not None or unit is not None
+    if matrices is not None and (is_stated or not path.is_dir()):
+        raise InputError(f"{path}: --matrices needs a 3RScan scan's folder, and neither --up nor --unit")
+    if out is not None and out.exists() and path.exists() and out.samefile(path):
+        raise InputError(f"{out}: is the scan itself, whose labels and textures would be lost: choose another name")
+    scan = read_scan(path)
+    if matrices is not None:
+        room = align_folder(path, read_matrices(matrices))
+    else:
+        room = align_folder(path) if labels_file(path) and not is_stated else level(scan, up, unit)
+    if out is not None:
+        write_scan(out, scan.in_room_frame(room))
+    return RoomFrame(room.matrix, scan.notes + room.notes)
+
+
+def describe(room: RoomFrame, as_json: bool = False) -> str:
+    if as_json:
+        return json.dumps({"matrix": room.matrix.tolist(), "notes": room.notes})
+    # Survey coordinates multiply any rounding here by millions.
+    rows = (" ".join(f"{value + 0.0:20.12g}" for value in row) for row in room.matrix)
+    return "\n".join([*room.notes, *rows])
