@@ -1,0 +1,218 @@
+// The 3D view that all pages share. It works in the room frame (metres, z up), and draws only when something changes.
+import { make, say } from "../dom.js";
+import { Box3, OrbitControls, PerspectiveCamera, Raycaster, Vector2, Vector3 } from "../vendor/three.js";
+import { Cloud } from "./cloud.js";
+import { Overlay } from "./overlay.js";
+
+// A target is lit but not tinted, since the worker has to describe its colour.
+const TINTS = { match: [0.3, 0.58, 1, 0.42], truth: [0.2, 0.86, 0.5, 0.35], target: [0, 0, 0, 0] };
+const STRUCTURE = ["wall", "floor", "ceiling"];
+const HOME_DIRECTION = new Vector3(0.42, -0.72, 0.72).normalize();
+const KEYS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const CLICK_SLACK_PIXELS = 5;
+const HELP = "Arrow keys orbit, with Shift they pan, plus and minus zoom, and Home shows the whole room.";
+
+export const isStructure = (object) => STRUCTURE.includes(object.label.toLowerCase());
+
+function boundsOf({ center, size }) {
+  return new Box3().setFromCenterAndSize(new Vector3(...center), new Vector3(...size));
+}
+
+export class Viewer {
+  #objects = [];
+  #room = null;
+  #frame = null;
+  #pointsChanged = true;
+  #lit = "";
+  #size = [0, 0];
+  #atHome = false;
+
+  /** `onPick` gets the clicked object or null; `onMove` is called when the user has moved the camera. */
+  constructor(stage, { onPick, onMove } = {}) {
+    Object.assign(this, { stage, onPick, onMove });
+    this.canvas = stage.appendChild(make("canvas", { tabIndex: 0, role: "application", "aria-label": `Room. ${HELP}` }));
+    this.overlay = new Overlay(stage);
+    this.notice = stage.appendChild(make("p.notice", { role: "status" }));
+    this.camera = new PerspectiveCamera(40, 1, 0.1, 200);
+    this.camera.up.set(0, 0, 1);
+    this.controls = new OrbitControls(this.camera, this.canvas);
+    // Looking straight down has no left or right.
+    Object.assign(this.controls, { minPolarAngle: 0.02, maxPolarAngle: 1.75, minDistance: 0.3, zoomToCursor: true });
+    this.#addTools();
+    try {
+      this.cloud = new Cloud(this.canvas);
+    } catch {
+      this.announce("This browser has no WebGL 2, so the room cannot be drawn.", "bad");
+      return;
+    }
+    this.#listen();
+  }
+
+  /** Words over the view, such as "Opening…"; the empty string removes them. */
+  announce(text, tone) {
+    if (this.cloud || tone) say(this.notice, text, tone);
+  }
+
+  show(points, objects) {
+    this.#objects = objects;
+    if (!this.cloud) return;
+    this.#room = this.cloud.load(points);
+    const [floor, top] = [this.#room.min.z, this.#room.max.z];
+    const belowCeiling = top - floor > 2.2 ? Math.min(top - 0.3, floor + 2.4) : top + 0.6;
+    Object.assign(this.cutSlider, { min: floor + 0.2, max: top + 0.6 }, { value: belowCeiling });
+    this.cloud.set({ skirting: floor + 0.14 });
+    this.camera.far = Math.max(60, 8 * this.#room.getSize(new Vector3()).length());
+    this.controls.maxDistance = this.camera.far / 2;
+    this.#resize();
+    this.mark([]);
+    this.home();
+    this.announce("");
+  }
+
+  /** Marks are `{object, kind, lead, label, note, linkTo}`, most important first; `kind` is a class in style.css. */
+  mark(marks) {
+    const placed = marks.map((mark) => ({
+      ...mark,
+      bounds: boundsOf(mark.object),
+      linkTo: mark.linkTo && boundsOf(mark.linkTo),
+      onClick: () => this.onPick?.(mark.object),
+    }));
+    this.overlay.set(placed);
+    const lit = placed
+      .filter((mark) => mark.kind in TINTS)
+      .map((mark) => ({ bounds: mark.bounds.clone().expandByScalar(0.01), tint: TINTS[mark.kind] }));
+    this.cloud?.light(lit);
+    this.#redraw(JSON.stringify(lit) !== this.#lit);
+    this.#lit = JSON.stringify(lit);
+  }
+
+  home() {
+    if (!this.#room) return;
+    const room = this.#room.clone();
+    room.max.z = Math.min(room.max.z, this.cutSlider.valueAsNumber);
+    // Perspective enlarges the near corner, so aiming low puts the room in the middle of the picture.
+    const middle = room.getCenter(new Vector3()).setZ(0.9 * room.min.z + 0.1 * room.max.z);
+    this.#look(middle, HOME_DIRECTION, this.#distanceToFit(room, middle));
+    this.#atHome = true;
+  }
+
+  /** Look at an object from the room's side of it, with some of its surroundings. */
+  focus(object) {
+    if (!this.#room) return;
+    const middle = new Vector3(...object.center);
+    const inward = this.#room.getCenter(new Vector3()).sub(middle).setZ(0);
+    const direction = inward.length() > 0.3 ? inward.normalize().setZ(0.75).normalize() : HOME_DIRECTION;
+    this.#look(middle, direction, 3.4 + 1.3 * Math.hypot(...object.size));
+    this.#atHome = false;
+  }
+
+  viewpoint() {
+    return { position: this.camera.position.clone(), direction: this.camera.getWorldDirection(new Vector3()) };
+  }
+
+  #look(target, direction, distance) {
+    this.controls.target.copy(target);
+    this.camera.position.copy(target).addScaledVector(direction, distance);
+    this.controls.update();
+    this.#redraw();
+  }
+
+  #distanceToFit({ min, max }, middle) {
+    const right = this.camera.up.clone().cross(HOME_DIRECTION).normalize();
+    const up = HOME_DIRECTION.clone().cross(right);
+    const spread = 0.96 * Math.tan((this.camera.fov * Math.PI) / 360);
+    const needs = [min.x, max.x].flatMap((x) =>
+      [min.y, max.y].flatMap((y) =>
+        [min.z, max.z].map((z) => {
+          const offset = new Vector3(x, y, z).sub(middle);
+          const reach = Math.max(Math.abs(offset.dot(right)) / this.camera.aspect, Math.abs(offset.dot(up)));
+          return offset.dot(HOME_DIRECTION) + reach / spread;
+        }),
+      ),
+    );
+    return Math.max(...needs, 1);
+  }
+
+  #addTools() {
+    const changed = () => this.#redraw();
+    this.cutSlider = make("input", { type: "range", step: "any", oninput: changed });
+    this.wallSwitch = make("input", { type: "checkbox", checked: true, onchange: changed });
+    const reset = make("button", { type: "button", title: HELP, onclick: () => this.#moved(this.home()) }, "Whole room");
+    const height = make("label", {}, "Height", this.cutSlider);
+    this.stage.append(make("div.tools", {}, height, make("label", {}, this.wallSwitch, "See in"), reset));
+  }
+
+  #listen() {
+    new ResizeObserver(() => this.#resize()).observe(this.stage);
+    this.controls.addEventListener("change", () => this.#redraw());
+    this.controls.addEventListener("start", () => (this.#atHome = false));
+    this.controls.addEventListener("end", () => this.#moved());
+    this.canvas.addEventListener("webglcontextrestored", () => this.#redraw());
+    this.canvas.addEventListener("keydown", (event) => this.#press(event));
+    let pressed;
+    this.canvas.addEventListener("pointerdown", (event) => (pressed = event));
+    this.canvas.addEventListener("click", (event) => {
+      const dragged = Math.hypot(event.clientX - pressed?.clientX, event.clientY - pressed?.clientY);
+      if (this.#room && dragged < CLICK_SLACK_PIXELS) this.onPick?.(this.#objectAt(event));
+    });
+  }
+
+  #press(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const [across, upward] = KEYS[event.key] ?? [];
+    this.#atHome = false;
+    if (event.key in KEYS && event.shiftKey) this.controls.pan(40 * across, 40 * upward);
+    else if (across) this.controls.rotateLeft(0.15 * across);
+    else if (upward) this.controls.rotateUp(0.1 * upward);
+    else if (event.key === "+" || event.key === "=") this.controls.dollyIn(0.85);
+    else if (event.key === "-") this.controls.dollyOut(0.85);
+    else if (event.key === "Home") this.home();
+    else return;
+    event.preventDefault();
+    this.#moved();
+  }
+
+  #moved() {
+    this.onMove?.();
+  }
+
+  /** Of the boxes around the clicked surface, the tightest and surest. */
+  #objectAt({ offsetX, offsetY }) {
+    const spot = new Vector2((2 * offsetX) / this.#size[0] - 1, 1 - (2 * offsetY) / this.#size[1]);
+    const depth = this.cloud.depthAt(spot, this.camera);
+    if (depth === null) return null;
+    const caster = new Raycaster();
+    caster.setFromCamera(spot, this.camera);
+    const surface = caster.ray.at(depth / caster.ray.direction.dot(this.viewpoint().direction), new Vector3());
+    const cost = ({ size, score = 1 }) => size.reduce((volume, side) => volume * (side + 0.1), 1) / score ** 2;
+    const around = this.#objects.filter((object) => boundsOf(object).distanceToPoint(surface) < 0.04);
+    return around.filter((object) => !isStructure(object)).sort((a, b) => cost(a) - cost(b))[0] ?? null;
+  }
+
+  #resize() {
+    const { clientWidth: width, clientHeight: height } = this.stage;
+    if (width && height && `${this.#size}` !== `${[width, height]}`) {
+      this.#size = [width, height];
+      this.camera.aspect = width / height;
+      this.cloud.resize(width, height);
+      if (this.#atHome) this.home();
+      this.#redraw();
+    }
+    this.camera.updateProjectionMatrix();
+  }
+
+  #redraw(pointsChanged = true) {
+    this.#pointsChanged ||= pointsChanged;
+    if (!this.#room) return;
+    this.stage.ariaBusy = "true";
+    this.#frame ??= requestAnimationFrame(() => {
+      this.#frame = null;
+      this.camera.updateMatrixWorld();
+      this.cloud.set({ cut: this.cutSlider.valueAsNumber, cutWalls: Number(this.wallSwitch.checked) });
+      if (this.#pointsChanged) this.cloud.draw(this.camera);
+      this.#pointsChanged = false;
+      this.overlay.draw(this.camera, ...this.#size);
+      this.stage.ariaBusy = "false";
+    });
+  }
+}

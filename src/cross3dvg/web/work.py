@@ -1,0 +1,134 @@
+"""The workers' routes. A scan is reached through the task that needs it, and in no other way."""
+
+from dataclasses import asdict
+from functools import cache
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic import AliasChoices, BaseModel, Field
+
+from cross3dvg.annotation import answers, leasing, workers
+from cross3dvg.annotation.errors import DeniedError
+from cross3dvg.annotation.leasing import Sheet, Turn
+from cross3dvg.annotation.project import Project
+from cross3dvg.datasets.tables import table_from_records
+from cross3dvg.scans.demo_room import demo_objects, demo_room
+from cross3dvg.web import mturk
+from cross3dvg.web.guard import bearer
+from cross3dvg.web.room import Room
+from cross3dvg.web.set_rooms import SetRooms
+
+FITS_SCORE = 0.1
+"""The model check names the objects to which the model gives at least this probability."""
+
+
+class Arrival(BaseModel):
+    """The query of the link by which a worker came, under the names that crowd platforms use."""
+
+    invite: str = Field("", max_length=200)
+    worker: str = Field("", max_length=200, validation_alias=AliasChoices("workerId", "PROLIFIC_PID", "worker"))
+    assignment: str = Field(
+        "", max_length=200, validation_alias=AliasChoices("assignmentId", "SESSION_ID", "assignment")
+    )
+    submit_to: str = Field("", max_length=200, validation_alias="turkSubmitTo")
+
+
+class Draft(BaseModel):
+    text: str = Field(max_length=2 * answers.MAX_DESCRIPTION_CHARACTERS)
+
+
+async def _token(request: Request) -> str:
+    return bearer(request.headers)
+
+
+Token = Annotated[str, Depends(_token)]
+
+
+def shift_routes(project: Project, platforms: tuple[str, ...]) -> APIRouter:
+    routes = APIRouter(prefix="/api/work")
+
+    @routes.post("/join")
+    def join(arrival: Arrival) -> dict[str, Any]:
+        if arrival.assignment == mturk.PREVIEW:
+            return {"preview": True}
+        submit_url = mturk.submit_url(arrival.submit_to, platforms) if arrival.submit_to else None
+        shift = workers.join(project, arrival.invite, arrival.worker, arrival.assignment)
+        known = {"token": shift.token, "worker": shift.worker.name, "assignment": shift.assignment}
+        return known | {"submit_url": submit_url}
+
+    @routes.post("/next")
+    def next_turn(token: Token) -> dict[str, Any]:
+        return asdict(leasing.next_turn(project, token))
+
+    @routes.put("/tasks/{task}/draft", status_code=204)
+    def save_draft(task: str, token: Token, draft: Draft) -> None:
+        leasing.save_draft(project, token, task, draft.text)
+
+    @routes.post("/tasks/{task}/answer", status_code=204)
+    def submit(task: str, token: Token, answer: answers.Answer) -> None:
+        answers.submit(project, token, task, answer)
+
+    @routes.post("/tasks/{task}/skip", status_code=204)
+    def skip(task: str, token: Token) -> None:
+        leasing.skip(project, token, task)
+
+    return routes
+
+
+def room_routes(project: Project, rooms: SetRooms) -> APIRouter:
+    routes = APIRouter(prefix="/api/work/tasks/{task}")
+
+    def held(task: str, token: Token) -> Sheet:
+        return leasing.current_sheet(project, token, task)
+
+    Held = Annotated[Sheet, Depends(held)]
+
+    def row_of(sheet: Sheet) -> int:
+        if sheet.object_id is None:
+            raise DeniedError("A verifier is shown no photographs of the object.")
+        return rooms.table(sheet.scan_id).ids.index(sheet.object_id)
+
+    @routes.get("/objects")
+    def objects(sheet: Held) -> list[dict[str, Any]]:
+        return rooms.table(sheet.scan_id).to_records()
+
+    @routes.get("/points")
+    def points(sheet: Held) -> Response:
+        return rooms.room(sheet.scan_id).points()
+
+    @routes.get("/photos")
+    def photo_names(sheet: Held) -> list[str]:
+        return rooms.room(sheet.scan_id).photo_names(row_of(sheet))
+
+    @routes.get("/photos/{rank}")
+    def photo(sheet: Held, rank: int) -> Response:
+        return rooms.room(sheet.scan_id).photo(row_of(sheet), rank)
+
+    @routes.post("/check")
+    def check(sheet: Held, draft: Draft) -> dict[str, Any]:
+        if not sheet.model_check:
+            raise DeniedError("The model check is off for this task.")
+        matches = rooms.ground(sheet.scan_id, draft.text)
+        fitting = [match.id for match in matches if match.score >= FITS_SCORE and matches.verdict != "nothing"]
+        return {"fits": sheet.object_id in fitting, "others": [name for name in fitting if name != sheet.object_id]}
+
+    return routes
+
+
+def example_routes() -> APIRouter:
+    """Anyone may preview a crowd task, so the preview shows the generated room and nobody's home."""
+    routes = APIRouter(prefix="/api/work/example")
+
+    @cache
+    def room() -> Room:
+        numbered = [record | {"id": number} for number, record in enumerate(demo_objects())]
+        return Room(demo_room(), table_from_records(numbered, "the demo room"))
+
+    @routes.get("")
+    def example() -> dict[str, Any]:
+        chair = room().table.labels.index("chair")
+        return asdict(Turn(Sheet("example", "describe", "example", chair, None, "", False), 0, None, None))
+
+    routes.get("/objects")(lambda: room().objects())
+    routes.get("/points")(lambda: room().points())
+    return routes
