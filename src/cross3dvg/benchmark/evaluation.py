@@ -12,7 +12,8 @@ from cross3dvg.benchmark import metrics, provenance
 from cross3dvg.benchmark.outcomes import Outcome, ScanResult, judge
 from cross3dvg.benchmark.predictions import read_predictions
 from cross3dvg.benchmark.running import run_model
-from cross3dvg.benchmark.tasks import WITH_POINTS, Task, key_name
+from cross3dvg.benchmark.tasks import WITH_POINTS, Task
+from cross3dvg.datasets.descriptions import key_name
 from cross3dvg.datasets.sets import UNKNOWN_DATASET
 from cross3dvg.datasets.skipping import Skipped
 from cross3dvg.errors import InputError

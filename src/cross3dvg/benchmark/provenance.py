@@ -17,6 +17,7 @@ PROTOCOL = 1
 """Raised whenever a split, a filter, a subset or the definition of a box changes."""
 LIBRARIES = ("cross3dvg", "numpy", "numba", "scipy", "onnxruntime", "tokenizers", "torch", "transformers")
 TRAINING_STATE = "checkpoint.pt"
+"""Not part of the model. training.checkpoints names it too, but importing that needs torch."""
 
 
 def checksum(paths: Iterable[Path]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from cross3dvg.benchmark.diagnostics import DIAGNOSTICS, ERRORS, RECALL_BOXES
+from cross3dvg.benchmark.diagnostics import ERRORS, RECALL_BOXES
 from cross3dvg.benchmark.evaluation import IN_DOMAIN, ZERO_SHOT, Evaluation
 from cross3dvg.benchmark.metrics import CONFIDENCE, Figures, difference
 from cross3dvg.benchmark.outcomes import THRESHOLDS
@@ -110,10 +110,6 @@ def error_table(evaluations: Sequence[Evaluation]) -> Table:
         'match\'s score, in points. "Nothing" is how often the model said that no object fits.'
     ]
     return table
-
-
-def glossary() -> dict[str, str]:
-    return DIAGNOSTICS | {kind.capitalize(): meaning for kind, meaning in ERRORS.items()}
 
 
 def task_notes(evaluations: Sequence[Evaluation]) -> list[str]:

@@ -34,10 +34,10 @@ def evaluate(
             raise InputError("--predictions scores a file: it takes no --model, --diagnostics or --write-predictions")
         return score_predictions(Path(predictions), Task(prepared, text, table, kind, rules, max_scans))
     task = model_task(prepared, text, table, kind, rules, max_scans)
+    if not task.truths and (cache or not submission):
+        raise InputError(f"{folder}: has no true objects to score or report on: use --write-predictions FILE alone")
     if submission:
         task.require_distinct_keys()
-    elif not task.truths:
-        raise InputError(f"{folder}: has no true objects, so answers can only be written: add --write-predictions FILE")
     grounder = model if isinstance(model, Grounder) else Grounder.load(model)
     (evaluation,) = evaluate_model(grounder, [task], diagnostics, cache)
     if submission and sharding.is_main_process():

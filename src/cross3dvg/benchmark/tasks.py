@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from cross3dvg.datasets.classes import ClassSetName
-from cross3dvg.datasets.descriptions import Description, Key, read_descriptions
+from cross3dvg.datasets.descriptions import Description, key_name, read_descriptions
 from cross3dvg.datasets.labels import plain
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.datasets.skipping import Skipped
@@ -145,10 +145,6 @@ class Task:
 def task_name(set_name: str, text: str, table: str | None, kind: str | None) -> str:
     given = {None: None, "objects": "true tables"}.get(table, f"{table} tables")
     return ", ".join(part for part in (set_name, text, None if kind == WITH_POINTS else kind, given) if part)
-
-
-def key_name(key: Key) -> str:
-    return "{} object {} description {}".format(*key)
 
 
 def rows_by_id(table: ObjectTable) -> dict[int, int]:

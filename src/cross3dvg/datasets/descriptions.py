@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +79,10 @@ class Description:
         return record
 
 
+def key_name(key: Key) -> str:
+    return "{} object {} description {}".format(*key)
+
+
 def tokenize(text: str) -> tuple[str, ...]:
     """Lower-case tokens as in ScanRefer, where punctuation and "'s" stand alone."""
     return tuple(_TOKEN.findall(text.lower().replace("’", "'")))
@@ -125,10 +129,11 @@ def parse_target(fields: dict[str, Any]) -> tuple[str, int]:
 
 def plain_id(value: Any) -> str:
     """3, 3.0 and " 3" are one id."""
-    return re.sub(r"^(\d+)[.,]0+$", r"\1", text) if not (text := str(value).strip()).isdecimal() else text
+    text = str(value).strip()
+    return text if text.isdecimal() else re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", text)
 
 
-@cache
+@lru_cache
 def _field_name(name: str) -> str:
     name = "_".join(re.sub(r"(?<=[a-z])(?=[A-Z])|-", " ", name).lower().split())
     return FIELD_ALIASES.get(name, name)
@@ -164,22 +169,26 @@ def _json_lines(text: str) -> Iterator[tuple[str, Any]]:
 
 def _table_rows(text: str) -> Iterator[tuple[str, Any]]:
     header_line, separator, header = _find_header(text)
-    rows = csv.reader(io.StringIO(text.split("\n", header_line)[-1]), delimiter=separator, skipinitialspace=True)
-    for row in rows:
-        place = f"line {header_line + rows.line_num}"
-        if any(cell.strip() for cell in row[len(header) :]):
-            raise ValueError(f"{place}: it has more cells than the header: quote text that holds {separator!r}")
-        if any(cell.strip() for cell in row) and [_field_name(cell) for cell in row[:2]] != header[:2]:
-            yield place, dict(zip(header, row, strict=False))
+    body = io.StringIO(text.split("\n", header_line)[-1])
+    rows = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+    place = f"line {header_line + 1}"
+    try:
+        for row in rows:
+            if any(cell.strip() for cell in row[len(header) :]):
+                raise ValueError(f"{place}: it has more cells than the header: quote text that holds {separator!r}")
+            if any(cell.strip() for cell in row) and row != header:
+                yield place, dict(zip(header, row, strict=False))
+            place = f"line {header_line + rows.line_num + 1}"
+    except csv.Error as error:
+        raise ValueError(f"{place}: a quote is out of place or never closed: {error}") from error
 
 
 def _find_header(text: str) -> tuple[int, str, list[str]]:
     """The first line that names the required columns gives the separator too."""
     for number, line in enumerate(text.split("\n", MAX_LINES_ABOVE_HEADER)[:-1], 1):
         for separator in SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            header = [_field_name(cell) for cell in cells]
-            if set(REQUIRED_FIELDS) <= set(header):
+            header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            if set(REQUIRED_FIELDS) <= set(map(_field_name, header)):
                 return number, separator, header
     raise ValueError(
         "no header with the columns scan_id, target_id and utterance (or scene_id, object_id, description)"

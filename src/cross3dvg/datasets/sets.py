@@ -114,9 +114,9 @@ class PreparedSet:
         """The scan's photographs, posed in its aligned frame; none if the set has none."""
         if not self.frames_path(scan_id).is_dir():
             return ()
-        from cross3dvg.scans.reading import read_scan
+        from cross3dvg.scans.reading import read_frames
 
-        return read_scan(self.scan_path(scan_id), self.frames_path(scan_id)).frames
+        return read_frames(self.frames_path(scan_id))
 
     def descriptions(self, name: str) -> list[Description]:
         return read_descriptions(self.text_path(name))

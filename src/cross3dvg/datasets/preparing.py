@@ -1,0 +1,235 @@
+"""The work of `cross3dvg prepare`: an official download and its description files become one set a split."""
+
+import logging
+import multiprocessing
+import os
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from cross3dvg.datasets.classes import LABEL_TABLE_FILE, class_set
+from cross3dvg.datasets.converting import Job, Receipt, convert, kept_receipt
+from cross3dvg.datasets.descriptions import Description, key_name, read_descriptions, write_descriptions
+from cross3dvg.datasets.downloads import Download, open_download, split_in_name, text_name
+from cross3dvg.datasets.sets import MANIFEST, SET_FORMAT, PreparedSet, dataset_of
+from cross3dvg.datasets.skipping import Skipped
+from cross3dvg.errors import InputError
+from cross3dvg.files import replacing, write_json
+from cross3dvg.progress import track
+
+UNSPLIT = "unsplit"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    text: tuple[Path, ...] = ()
+    """Description files: ScanRefer or RIORefer in JSON, Nr3D or Sr3D in CSV."""
+    split: tuple[Literal["train", "val", "test"], ...] = ()
+    """Only these splits."""
+    lists: tuple[Path, ...] = ()
+    """ScanNet's split lists, such as scannetv2_val.txt, if they are not in the download's folder."""
+    alignments: Path | None = None
+    """For 3RScan, the Cross3DVG authors' matrices (.pkl or .json) in place of those worked out here."""
+    frames: Path | None = None
+    """Exported frames, a folder a scan, in place of the recordings."""
+    frame_step: int | None = None
+    """Keep every so many frames. The default is the paper's: 20 for ScanNet and 5 for 3RScan, and all exported ones."""
+    no_frames: bool = False
+    """Leave out the photographs."""
+    only_named_targets: bool = False
+    """Leave out the Nr3D sentences that do not name the target's class, as ReferIt3D does."""
+    workers: int | None = None
+    """Processes. The default is one a core."""
+
+    def __post_init__(self) -> None:
+        for name in ("frame_step", "workers"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise InputError(f"--{name.replace('_', '-')} must be at least 1, not {value}")
+
+
+@dataclass
+class Preparation:
+    sets: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each set's folder, with its counts."""
+    skipped: Skipped = field(default_factory=Skipped)
+    failures: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, list[str]] = field(default_factory=dict)
+    """By scan: how it was aligned, and what was dropped from it."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"sets": self.sets, "skipped": self.skipped.to_json(), "failures": self.failures, "notes": self.notes}
+
+    def __str__(self) -> str:
+        lines = []
+        for folder, counts in self.sets.items():
+            texts = "".join(f", {number:,} {name} descriptions" for name, number in counts["descriptions"].items())
+            lines.append(f"{folder}: {counts['scans']:,} scans, {counts['frames']:,} frames{texts}")
+        return "\n".join([*lines, *(f"Left out: {line}" for line in self.skipped.lines())])
+
+
+def prepare(source: Path, out: Path, options: Options | None = None) -> Preparation:
+    """Write OUT/DATASET-SPLIT for each split, and OUT/DATASET-prepared.json, which names all that was left out."""
+    options = options or Options()
+    download = open_download(source, options.lists)
+    texts = {path: read_descriptions(path) for path in dict.fromkeys(options.text)}
+    _check(download, texts, options)
+    splits, result = _splits(download, texts), Preparation()
+    wanted = {scan_id: split for scan_id, split in splits.items() if not options.split or split in options.split}
+    for scan_id in sorted(wanted.keys() - download.scans.keys()):
+        result.skipped.add("scans that the download lacks", scan_id)
+    jobs = _jobs(download, wanted, out, options)
+    receipts = {}
+    for job, receipt in track(_run(jobs, options.workers), "Preparing scans", len(jobs)):
+        if receipt.failure:
+            log.warning("Left out %s", receipt.failure)
+            result.failures[job.scan_id] = receipt.failure
+            result.skipped.add("scans that cannot be read", job.scan_id)
+        else:
+            receipts[job.scan_id] = receipt
+            result.notes |= {job.scan_id: receipt.notes} if receipt.notes else {}
+    for prepared in {job.prepared for job in jobs}:
+        _remove_if_empty(prepared)
+    if not receipts:
+        raise InputError(f"{source}: no scan could be prepared: {next(iter(result.failures.values()))}")
+    kept = _usable_descriptions(texts, splits, wanted, receipts, options, result.skipped)
+    for prepared in dict.fromkeys(job.prepared for job in jobs if job.scan_id in receipts):
+        members = {job.scan_id for job in jobs if job.prepared is prepared} & receipts.keys()
+        result.sets[str(prepared.folder)] = {
+            "scans": len(members),
+            "frames": sum(receipts[scan_id].frames for scan_id in members),
+            "descriptions": _finish_set(prepared, download, members, kept),
+        }
+    write_json(record := out / f"{download.dataset}-prepared.json", result.to_json(), indent=1)
+    log.info("%s has each scan's notes, and names all that was left out.", record)
+    return result
+
+
+def _check(download: Download, texts: dict[Path, list[Description]], options: Options) -> None:
+    """Fail before hours of work."""
+    for path, descriptions in texts.items():
+        if all(dataset_of(item.scan_id) != download.dataset for item in descriptions):
+            raise InputError(f"{path}: describes scans such as {descriptions[0].scan_id}, none of {download.dataset}")
+    if options.frames and not any((options.frames / scan_id).is_dir() for scan_id in download.scans):
+        raise InputError(f"{options.frames}: has no folder for any of the scans, such as {min(download.scans)}")
+    if options.alignments:
+        if download.dataset != "3rscan":
+            raise InputError("--alignments is for 3RScan: ScanNet's scans hold their own")
+        from cross3dvg.datasets.rscan_alignment import read_matrices
+
+        read_matrices(options.alignments)
+    if label_table := download.find(LABEL_TABLE_FILE):
+        class_set("18", label_table)
+
+
+def _splits(download: Download, texts: dict[Path, list[Description]]) -> dict[str, str]:
+    """The official lists decide. Failing them, a room takes the split in the name of a file that describes it."""
+    by_room = {download.room(scan_id): split for scan_id, split in download.splits.items()}
+    for path, descriptions in texts.items():
+        if split := split_in_name(path):
+            others = Counter(by_room.setdefault(download.room(item.scan_id), split) for item in descriptions)
+            for other in others.keys() - {split}:
+                log.warning("%s: %d descriptions are of %s rooms, and go to that split.", path, others[other], other)
+    splits = {scan_id: by_room.get(download.room(scan_id), UNSPLIT) for scan_id in download.scans} | download.splits
+    if unsplit := sum(split == UNSPLIT for split in splits.values()):
+        log.warning("No list gives the split of %d scans, which are %r. --lists takes ScanNet's.", unsplit, UNSPLIT)
+    return splits
+
+
+def _jobs(download: Download, splits: dict[str, str], out: Path, options: Options) -> list[Job]:
+    chosen = {scan_id: splits[scan_id] for scan_id in sorted(download.scans) if scan_id in splits}
+    if not chosen:
+        raise InputError(f"{download.folder}: no scan is known to be in the split {' or '.join(options.split)}")
+    sets = {split: _start_set(out / f"{download.dataset}-{split}") for split in set(chosen.values())}
+    exported = [options.frames] if options.frames else download.exported_frames()
+    jobs = []
+    for scan_id, split in chosen.items():
+        source = download.scans[scan_id]
+        frames = next((folder / scan_id for folder in exported if (folder / scan_id).is_dir()), source)
+        arguments = None if options.no_frames else frames, options.frame_step, options.alignments
+        reference = download.scans.get(download.room(scan_id))
+        jobs.append(Job(source, sets[split], *arguments, reference, needs_objects=split in ("train", "val")))
+    return jobs
+
+
+def _start_set(folder: Path) -> PreparedSet:
+    if (folder / "objects").is_dir() and not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder}: is a set that 'prepare' did not make: choose another --out")
+    if not (folder / MANIFEST).is_file():
+        write_json(folder / MANIFEST, {"format": SET_FORMAT})
+    (folder / "objects").mkdir(exist_ok=True)
+    return PreparedSet(folder)
+
+
+def _remove_if_empty(prepared: PreparedSet) -> None:
+    if all(path.is_dir() or path == prepared.folder / MANIFEST for path in prepared.folder.rglob("*")):
+        shutil.rmtree(prepared.folder)
+
+
+def _run(jobs: Sequence[Job], workers: int | None) -> Iterator[tuple[Job, Receipt]]:
+    pending = []
+    for job in jobs:
+        if receipt := kept_receipt(job):
+            yield job, receipt
+        else:
+            pending.append(job)
+    workers = min(workers or os.cpu_count() or 1, len(pending))
+    if workers <= 1:
+        yield from zip(pending, map(convert, pending), strict=True)
+        return
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        yield from zip(pending, pool.map(convert, pending), strict=True)
+
+
+def _usable_descriptions(
+    texts: dict[Path, list[Description]],
+    splits: dict[str, str],
+    wanted: dict[str, str],
+    receipts: dict[str, Receipt],
+    options: Options,
+    skipped: Skipped,
+) -> dict[str, list[Description]]:
+    kept = defaultdict(list)
+    for path, descriptions in texts.items():
+        name = text_name(path)
+        for item in descriptions:
+            receipt = receipts.get(item.scan_id)
+            if receipt is None:
+                unwanted = item.scan_id in splits and item.scan_id not in wanted
+                skipped.add(f"{name} descriptions of {'other splits' if unwanted else 'missing scans'}", item.scan_id)
+            elif receipt.object_ids and item.object_id not in receipt.object_ids:
+                skipped.add(f"{name} descriptions of objects that their scan lacks", key_name(item.key))
+            elif not any(character.isalnum() for character in item.text):
+                skipped.add(f"{name} descriptions without words", key_name(item.key))
+            elif options.only_named_targets and not item.names_target:
+                skipped.add(f"{name} descriptions that do not name the target's class", key_name(item.key))
+            else:
+                kept[name].append(item)
+    return kept
+
+
+def _finish_set(
+    prepared: PreparedSet, download: Download, members: set[str], texts: dict[str, list[Description]]
+) -> dict[str, int]:
+    """Write the set's descriptions and records; returns how many descriptions each file has."""
+    scan_ids = prepared.scan_ids()
+    rooms = {scan_id: download.room(scan_id) for scan_id in scan_ids}
+    write_json(
+        prepared.folder / MANIFEST, {"format": SET_FORMAT, "dataset": download.dataset, "rooms": rooms}, indent=1
+    )
+    with replacing(prepared.folder / "complete.txt") as scratch:
+        scratch.write_text("".join(f"{scan_id}\n" for scan_id in scan_ids), encoding="utf-8")
+    if label_table := download.find(LABEL_TABLE_FILE):
+        with replacing(prepared.folder / MANIFEST.parent / LABEL_TABLE_FILE) as scratch:
+            shutil.copyfile(label_table, scratch)
+    counts = {}
+    for name, descriptions in texts.items():
+        if own := [item for item in descriptions if item.scan_id in members]:
+            write_descriptions(prepared.folder / f"{name}.json", own)
+            counts[name] = len(own)
+    return counts
