@@ -14,7 +14,7 @@ LARGE_TRIANGLE = 0.005
 COARSE_SHARE = 0.12
 """A mesh is coarse when large triangles hold this much of its area."""
 MAX_SAMPLES = 4_000_000
-TYPICAL_HEIGHT = 2.5
+LOWEST_ROOM, TYPICAL_HEIGHT, ROOM_LENGTH, FLOOR_LENGTH = 1.2, 2.5, 6, 60
 # Steps of the R2 sequence, which covers a square more evenly than chance does.
 EVEN_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
 
@@ -78,10 +78,13 @@ def _metres_per_unit(points: Points, faces: Faces, areas: Float[np.ndarray, " fa
     corners = points[faces[chosen]].reshape(-1, 3)
     corners -= corners.mean(0)
     extents = np.ptp(corners @ np.linalg.eigh(corners.T @ corners)[1], axis=0)
-    is_flat = extents.min() < extents.max() / 200
-    height = extents.max() / 2 if is_flat else extents.min()
-    tallest = {1.0: 30 if usual_unit == "m" else 7, 0.01: 7, 0.001: 7}
-    return next((scale for scale in tallest if 1.2 <= height * scale <= tallest[scale]), TYPICAL_HEIGHT / height)
+    height, length = max(extents.min(), 1e-9), extents.max()
+    for scale, tallest in ((1.0, 30 if usual_unit == "m" else 7), (0.01, 7), (0.001, 7)):
+        if LOWEST_ROOM <= height * scale <= tallest:
+            return scale
+    # Feet, inches or any scale. A lone wall or table top is thin too, so bound the length that the guess implies.
+    bound = max(1, ROOM_LENGTH / length) if height < LOWEST_ROOM else FLOOR_LENGTH / length
+    return min(TYPICAL_HEIGHT / height, bound)
 
 
 def _spread(wanted: Float[np.ndarray, " faces"]) -> tuple[Int[np.ndarray, " samples"], Weights]:

@@ -35,7 +35,7 @@ def blaming(culprit: object) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"{culprit}: {error.strerror or error}") from error
     except json.JSONDecodeError as error:
-        raise InputError(f"{culprit}: not valid JSON: {error}") from error
+        raise InputError(f"{culprit}: truncated, or not valid JSON: {error}") from error
     except ValueError as error:
         raise InputError(f"{culprit}: {error}") from error
     except KeyError as error:

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from cross3dvg.scans.formats.columns import COLOR_STARTS, from_named, from_unnamed
-from cross3dvg.scans.formats.text_layout import Layout, find_layout, is_comment, to_number
+from cross3dvg.scans.formats.text_layout import Layout, find_layout, is_comment
 from cross3dvg.scans.limits import MAX_POINTS, check_count, check_promise
 from cross3dvg.scans.storage import Location, open_binary
 from cross3dvg.scans.surface import Surface
@@ -68,10 +68,14 @@ def _joined(chunks: list[Table], rows: int) -> Table:
 
 
 def _parse_clean(lines: list[str], layout: Layout) -> Table:
+    if layout.thousands_mark:
+        raise ValueError("1.234 may mean a thousand")
     if layout.decimal_comma and layout.delimiter != ",":
         lines = [line.replace(",", ".") for line in lines]
     with warnings.catch_warnings(action="ignore"):  # A chunk may be all blank lines.
-        return np.loadtxt(lines, delimiter=layout.delimiter, usecols=layout.columns, quotechar='"', ndmin=2)
+        return np.loadtxt(
+            lines, delimiter=layout.delimiter, usecols=layout.columns, quotechar='"', comments=None, ndmin=2
+        )
 
 
 def _parse_untidy(lines: list[str], layout: Layout, first_number: int) -> tuple[Table, int]:
@@ -90,7 +94,7 @@ def _parse_untidy(lines: list[str], layout: Layout, first_number: int) -> tuple[
             shortfall = f"line {number:,} has {len(cells)} of {layout.width} values"
             raise ValueError(f"truncated or damaged: {shortfall}: {line.strip()[:60]!r}")
         cells += [""] * (layout.columns[-1] + 1 - len(cells))
-        row = [to_number(cells[column], layout.decimal_comma) for column in layout.columns]
+        row = [layout.number(cells[column]) for column in layout.columns]
         if None in row:
             cell = cells[layout.columns[row.index(None)]]
             raise ValueError(f"line {number:,}: {cell[:40]!r} is not a plain number")

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import statistics
 from dataclasses import dataclass, field
 
 from cross3dvg.scans.formats.columns import MAX_COLUMNS, color_names
@@ -12,7 +13,12 @@ DELIMITERS = (";", "\t", "|", None, ",")
 MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 AXIS_NAMES = {"easting": "x", "northing": "y", "elevation": "z", "points:0": "x", "points:1": "y", "points:2": "z"}
 NAME_WITH_UNIT = re.compile(r"(?:(?:pos|position|point|coord)[ _.]?)?(.*?)(?:[ _]*[(\[_]\s*(m|cm|mm|ft|in)[)\]]?)?")
-LINES_EXAMINED = 300
+GROUPING_SPACE = re.compile(r"(?<=\d)[ \xa0\u202f'’](?=\d{3}(?!\d))")
+NUMBER = re.compile(
+    r"[-+−]?(?:(?:\d{1,3}(?:[., \xa0\u202f'’]\d{3})+|\d+)(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|[-+]?(?:nan|inf)", re.I
+)
+SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
+LINES_EXAMINED = 200
 MAX_TEXT_COLUMNS = 2
 """A point may have a name and a remark. A table with more words than that must name its x, y and z."""
 
@@ -28,6 +34,7 @@ class Layout:
     names: list[str] = field(default_factory=list)
     header: list[str] = field(default_factory=list)
     decimal_comma: bool = False
+    thousands_mark: str = ""
     count: int | None = None
     unit: str | None = None
 
@@ -42,17 +49,17 @@ class Layout:
             cells.pop()
         return cells
 
+    def number(self, cell: str) -> float | None:
+        """NaN for a missing value; None for anything that is not a number."""
+        plain = GROUPING_SPACE.sub("", cell).replace(self.thousands_mark, "").replace("−", "-")
+        try:
+            return float(plain.replace(",", ".") if self.decimal_comma else plain)
+        except ValueError:
+            return math.nan if cell.lower() in MISSING else None
+
 
 def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "//", "\x1a")) and not line.startswith("#N/A")
-
-
-def to_number(cell: str, decimal_comma: bool = True) -> float | None:
-    """NaN for a missing value; None for anything that is not a number."""
-    try:
-        return float((cell.replace(",", ".") if decimal_comma else cell).replace("−", "-"))
-    except ValueError:
-        return math.nan if cell.lower() in MISSING else None
+    return line.lstrip().startswith(("#", "//", "\x1a")) and not SPREADSHEET_ERROR.match(line)
 
 
 def find_layout(lines: list[str]) -> Layout:
@@ -69,36 +76,63 @@ def find_layout(lines: list[str]) -> Layout:
 def _try_delimiter(lines: list[str], delimiter: str | None) -> Layout | None:
     layout = Layout(delimiter)
     rows = {number: cells for number, line in enumerate(lines) if (cells := layout.cells(line))}
-    numeric = {number: _numeric_columns(cells) for number, cells in rows.items() if not is_comment(lines[number])}
-    data = [number for number, columns in numeric.items() if len(columns) >= 3]
-    # A title may hold three numbers too, but not in the columns where the rows have them.
-    if len(data) > 2 and numeric[data[0]] != numeric[data[1]] and len(numeric[data[0]]) < len(rows[data[0]]):
-        data = data[1:]
-    # pandas numbers the columns that have no names.
-    if data and [cell for cell in rows[data[0]] if cell] == [str(index) for index in range(len(numeric[data[0]]))]:
-        data = data[1:] if len(data) > 1 and any("." in cell for cell in rows[data[1]]) else data
+    data = _data_rows({number: cells for number, cells in rows.items() if not is_comment(lines[number])})
     if not data:
         return None
-    layout.first_line, layout.width = data[0], len(rows[data[0]])
-    above = [cells for number, cells in rows.items() if number < data[0]]
+    layout.first_line, layout.width = min(data), statistics.mode(map(len, data.values()))
+    above = [cells for number, cells in rows.items() if number < layout.first_line]
     if counts := [cells[0] for cells in above[-2:] if len(cells) == 1 and cells[0].isdecimal()]:
         layout.count = int(counts[-1])
-    if not any(_take_header(layout, cells) for cells in reversed(above)):
-        layout.columns = numeric[data[0]]
-        if len(layout.columns) > 3 and _counts_up([rows[number][layout.columns[0]] for number in data]):
-            layout.columns = layout.columns[1:]
-        if layout.width - len(numeric[data[0]]) > MAX_TEXT_COLUMNS or layout.columns[2] - layout.columns[0] > 2:
-            return None
-        layout.columns = layout.columns[:MAX_COLUMNS]
-    values = [cell for number in data for column, cell in enumerate(rows[number]) if column in layout.columns]
-    layout.decimal_comma = any("," in cell for cell in values) or not (delimiter == "," or "." in "".join(values))
-    if any("," in cell for cell in values) and any("." in cell for cell in values):
-        layout.decimal_comma = False  # Then one of the two marks groups thousands: a message will name the cell.
+    has_header = any(_take_header(layout, cells) for cells in reversed(above))
+    if not has_header and not _guess_columns(layout, [cells for cells in data.values() if len(cells) == layout.width]):
+        return None
+    _find_marks(layout, [cells[column] for cells in data.values() for column in layout.columns if column < len(cells)])
     return layout
 
 
+def _data_rows(rows: dict[int, list[str]]) -> dict[int, list[str]]:
+    """The rows that are points, sound or damaged, as opposed to titles and headers."""
+    numbers = {number: len(_numeric_columns(cells)) for number, cells in rows.items()}
+    sound = [number for number, count in numbers.items() if count >= 3]
+    if not sound:
+        return {}
+    usual = statistics.mode(numbers[number] for number in reversed(sound))
+    width = statistics.mode(len(rows[number]) for number in reversed(sound))
+    # A title may hold numbers too, but few of them for its length.
+    data = {
+        number: cells
+        for number, cells in rows.items()
+        if (numbers[number] >= usual - 1 and len(cells) == width) or 3 <= numbers[number] > len(cells) / 2
+    }
+    first, *rest = data.values()
+    # pandas numbers the columns that have no names.
+    if list(filter(None, first)) == [str(index) for index in range(usual - (not first[0]))] and "." in str(rest[:9]):
+        del data[min(data)]
+    return data
+
+
+def _guess_columns(layout: Layout, rows: list[list[str]]) -> bool:
+    columns = max(map(_numeric_columns, rows), key=len)
+    if layout.width - len(columns) > MAX_TEXT_COLUMNS:
+        return False
+    if len(columns) > 3 and _counts_up([cells[columns[0]] for cells in rows]):
+        columns = columns[1:]
+    layout.columns = columns[:MAX_COLUMNS]
+    return len(columns) >= 3 and columns[2] - columns[0] == 2
+
+
+def _find_marks(layout: Layout, values: list[str]) -> None:
+    """A number with both marks settles it. Commas among decimal points are left for a message to name."""
+    if both := next((cell for cell in values if "," in cell and "." in cell), None):
+        layout.thousands_mark = min(",.", key=both.index)
+        layout.decimal_comma = layout.thousands_mark == "."
+    else:
+        layout.decimal_comma = not any("." in cell for cell in values)
+
+
 def _numeric_columns(cells: list[str]) -> list[int]:
-    return [column for column, cell in enumerate(cells) if cell and to_number(cell) is not None]
+    """Under either decimal mark."""
+    return [column for column, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
 
 
 def _counts_up(cells: list[str]) -> bool:

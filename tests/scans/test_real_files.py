@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from scans.scan_forms import FORMS, save_form
+from scipy.spatial import cKDTree
+
+from cross3dvg.scans.reading import read_frames, read_labelled_ply, read_mesh, read_scan
+
+BATHROOM = "3rscan/7272e16c-a01b-20f6-8961-a0927b4a7629"
+
+
+@pytest.mark.parametrize(
+    ("name", "stored", "has_colors", "frames", "up"),
+    [
+        ("scannet/scans/scene0000_00", 81_369, True, 0, "+z"),
+        ("scannet/points/scene0448_01.bin", 65_663, True, 0, "+z"),
+        (BATHROOM, 18_496, False, 24, "+z"),
+        ("3rscan/0958224e-e2c2-2de1-943b-38e36345e2e7", 15_075, False, 0, "+z"),
+        ("other/office_chairs.ply", 87_951, False, 0, None),
+        ("other/room_scan1.pcd", 112_586, False, 0, None),
+        ("other/sunrgbd-single-view.ply", 20_000, False, 0, None),
+        ("other/simple.las", 1_065, True, 0, "+z"),
+        ("other/simple.laz", 1_065, True, 0, "+z"),
+    ],
+)
+def test_samples(raw, name, stored, has_colors, frames, up):
+    scan = read_scan(raw / name)
+    assert (len(scan.points), scan.colors is not None, len(scan.frames), scan.usual_up) == (
+        stored,
+        has_colors,
+        frames,
+        up,
+    )
+
+
+def test_a_phone_mesh_is_sampled_and_textured(raw):
+    scan = read_scan(raw / "other/polycam-room.glb")
+    assert scan.faces.max() + 1 == 23_720 < len(scan.points) / 4
+    np.testing.assert_allclose(np.ptp(scan.points, axis=0), [2.67, 2.59, 3.74], atol=0.01)
+    # A wrong texture lookup would give neighbours unrelated colours.
+    neighbours = cKDTree(scan.points).query(scan.points[::100], 2)[1][:, 1]
+    assert np.abs(scan.colors[::100].astype(int) - scan.colors[neighbours]).mean() < 10 < scan.colors.std() / 3
+
+
+def test_3rscan_labels_fit_the_vertices_of_its_obj(raw):
+    labelled, ids = read_labelled_ply(raw / BATHROOM / "labels.instances.annotated.v2.ply")
+    np.testing.assert_allclose(read_mesh(raw / BATHROOM / "mesh.refined.v2.obj").points, labelled.points, atol=1e-4)
+    assert labelled.colors is None
+    assert len(set(ids) - {0}) == 20
+
+
+@pytest.mark.parametrize(
+    ("frames", "mesh", "count"),
+    [
+        ("scannet/posed_images/scene0448_01", "scannet/points/scene0448_01.bin", 49),
+        (f"{BATHROOM}/sequence", BATHROOM, 24),
+    ],
+)
+def test_fused_depth_lies_on_the_scan(raw, frames, mesh, count):
+    fused = read_scan(raw / frames)
+    assert len(fused.frames) == count
+    assert np.median(cKDTree(read_scan(raw / mesh).points).query(fused.points[::50])[0]) < 0.03
+
+
+def test_frames_come_in_order_and_upright(raw):
+    assert [frame.name for frame in read_frames(raw / "scannet/frames_square/scene0191_00")][4:7] == [
+        "80",
+        "100",
+        "120",
+    ]
+    assert read_frames(raw / BATHROOM)[0].upright_color().shape == (960, 540, 3)
+    kitchen = {frame.name: frame for frame in read_frames(raw / "7scenes-kitchen")}
+    assert kitchen["frame-000880"].read_depth().max() < 10
+
+
+def test_a_room_in_every_form_gives_the_same_points_and_box(raw, grounder, tmp_path):
+    mesh = read_mesh(raw / "scannet/scans/scene0000_00/scene0000_00_vh_clean_2.ply")
+    in_bedroom = (mesh.points[:, 0] < 4.2) & (mesh.points[:, 1] < 4.6)
+    faces = (np.cumsum(in_bedroom) - 1)[mesh.faces[in_bedroom[mesh.faces].all(1)]]
+    room = points, colors, _ = mesh.points[in_bedroom], mesh.colors[in_bedroom], faces
+    expected = grounder.index(np.hstack([points, colors])).ground("the toilet")[0].box
+    for name in FORMS:
+        scan = read_scan(save_form(tmp_path, name, room))
+        np.testing.assert_allclose(scan.points, points, atol=2e-6, err_msg=name)
+        np.testing.assert_array_equal(scan.colors, colors, err_msg=name)
+        box = grounder.index(scan).ground("the toilet")[0].box
+        np.testing.assert_allclose(box.corners, expected.corners, atol=0.03, err_msg=name)
