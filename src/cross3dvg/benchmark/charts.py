@@ -73,8 +73,8 @@ def line_style(number: int) -> dict[str, Any]:
 
 def add_legend(figure: Figure, columns: int = 4) -> None:
     """One legend for all panels, with each label once."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
+    figure.legend(list(entries.values()), list(entries), loc="outside lower center", ncols=columns)

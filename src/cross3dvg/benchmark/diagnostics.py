@@ -8,8 +8,8 @@ from cross3dvg.benchmark.outcomes import THRESHOLDS, Outcome, hit_rates
 from cross3dvg.datasets.classes import ClassSet
 from cross3dvg.datasets.labels import canonical
 from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
-from cross3dvg.geometry.boxes import centers, enclosing, iou
-from cross3dvg.grounding.results import SceneObject
+from cross3dvg.geometry.boxes import Bounds, Box, centers, enclosing, iou
+from cross3dvg.grounding.scene import Scene
 
 RECALL_BOXES = 64
 
@@ -34,22 +34,22 @@ ERRORS = {
 }
 
 
-class Proposals:
-    """One scene's proposals, most confident first, set against its true objects."""
+def coverage(scene: Scene, truth: ObjectTable) -> list[float]:
+    """For each true object, its best IoU among the first boxes. Walls, floor and ceiling count on neither side."""
+    first = _bounds_of([item.box for item in scene.objects if item.label not in STRUCTURE][:RECALL_BOXES])
+    wanted = truth.bounds[[label not in STRUCTURE for label in truth.labels]]
+    return iou(wanted[:, None], first).max(axis=1, initial=0.0).tolist()
 
-    def __init__(self, objects: Sequence[SceneObject], truth: ObjectTable, classes: ClassSet) -> None:
-        self._labels = [item.label for item in objects]
-        self._truth = truth
-        bounds = enclosing(np.array([item.box.corners for item in objects]).reshape(-1, 8, 3))
+
+class Proposals:
+    """All the boxes that a model chooses among in one scene, set against the true objects."""
+
+    def __init__(self, scene: Scene, truth: ObjectTable, classes: ClassSet) -> None:
+        self._labels, self._truth = scene.table.labels, truth
+        bounds = _bounds_of(list(map(scene.room.box_to_input, scene.table.bounds)))
         self._overlaps = iou(truth.bounds[:, None], bounds)
         self._classes = np.array([classes.index(label) for label in truth.labels])
         self._assigned_classes = self._classes[self._assign(bounds)]
-
-    def coverage(self) -> list[float]:
-        """For each true object, its best IoU among the first boxes. Walls, floor and ceiling count on neither side."""
-        first = [column for column, label in enumerate(self._labels) if label not in STRUCTURE][:RECALL_BOXES]
-        wanted = [label not in STRUCTURE for label in self._truth.labels]
-        return self._overlaps[wanted][:, first].max(axis=1, initial=0.0).tolist()
 
     def diagnose(self, outcome: Outcome, target: int) -> None:
         """Fill in the outcome's diagnostics and error; `target` is its row among the true objects."""
@@ -74,3 +74,7 @@ class Proposals:
         overlaps = iou(bounds[:, None], self._truth.bounds)
         distances = np.linalg.norm(centers(bounds)[:, None] - centers(self._truth.bounds), axis=-1)
         return np.where(overlaps.any(axis=1), overlaps.argmax(axis=1), distances.argmin(axis=1))
+
+
+def _bounds_of(boxes: Sequence[Box]) -> Bounds:
+    return enclosing(np.array([box.corners for box in boxes]).reshape(-1, 8, 3))

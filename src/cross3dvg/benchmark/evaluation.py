@@ -95,8 +95,8 @@ def evaluate_model(
     return [Evaluation(record["name"], task, scans, record) for task, scans in zip(tasks, results, strict=True)]
 
 
-def score_predictions(path: Path, task: Task, trained_on: Sequence[str] = ()) -> Evaluation:
-    """A description without a prediction counts as wrong. `trained_on` is taken on trust."""
+def score_predictions(path: Path, task: Task) -> Evaluation:
+    """A description without a prediction counts as wrong."""
     if not task.truths:
         raise InputError(f"{task.prepared.folder}: has no true objects to score {path} against")
     task.require_distinct_keys()
@@ -115,6 +115,5 @@ def score_predictions(path: Path, task: Task, trained_on: Sequence[str] = ()) ->
     ]
     if task.kind is None and {key[0] for key in boxes} == set(task.prepared.scan_ids()) < task.questions.keys():
         log.info("The predictions cover just the scans that have points: --kind %s scores those alone.", WITH_POINTS)
-    record = {"name": path.name, "trained_on": sorted(map(str.lower, trained_on)), "budget": None}
-    record["sha256"] = {path.name: provenance.checksum([path])}
+    record = {"name": path.name, "trained_on": [], "budget": None, "sha256": {path.name: provenance.checksum([path])}}
     return Evaluation(path.name, task, results, record, ran_here=False, unmatched=unmatched)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from cross3dvg.benchmark import provenance, sharding
-from cross3dvg.benchmark.diagnostics import ORACLE_DETECTOR, Proposals
+from cross3dvg.benchmark.diagnostics import ORACLE_DETECTOR, Proposals, coverage
 from cross3dvg.benchmark.outcomes import Outcome, ScanResult, hit_rates, judge, target_rows
 from cross3dvg.benchmark.tasks import Task
 from cross3dvg.datasets.descriptions import Description
@@ -81,17 +81,19 @@ class _Visit:
                 outcome.label, outcome.score, outcome.frames = matches[0].label, matches[0].score, matches[0].frames
         if self.scan_id not in task.truths:
             return ScanResult(outcomes)
-        proposals = Proposals(self._scene.objects, task.truths[self.scan_id], task.classes)
+        proposals = Proposals(self._scene, task.truths[self.scan_id], task.classes)
         for outcome, target in zip(outcomes, target_rows(task, self.scan_id), strict=True):
             proposals.diagnose(outcome, target)
         if self.true_boxes and self.table != "objects" and self._true_scene:
             answers = _ask(self._true_scene, task.questions[self.scan_id], task.rules.viewpoints)
             for outcome, oracle in zip(outcomes, judge(task, self.scan_id, list(map(_best_box, answers))), strict=True):
                 outcome.diagnostics[ORACLE_DETECTOR] = hit_rates([oracle.iou])
-        return ScanResult(outcomes, proposals.coverage())
+        return ScanResult(outcomes, coverage(self._scene, task.truths[self.scan_id]))
 
     @cached_property
     def _scene(self) -> Scene:
+        if hasattr(self.grounder.model, "seed"):  # the paper's models draw their own sample of the points
+            self.grounder.model.seed = self.seed
         if self.table:
             return self._index_table(self.table)
         scan = _shuffled_scan(self.prepared.labelled_scan(self.scan_id)[0], self.seed)

@@ -31,7 +31,7 @@ class Rules:
     among: Literal["described", "all"] = "described"
     """The objects among which a target must be alone in its class to be unique."""
     seeds: tuple[int, ...] = (0,)
-    """Each seed shuffles the points or objects that the model gets; figures are means over the seeds."""
+    """Each seed shuffles what the model gets, and draws its sample of points; figures are means over the seeds."""
     viewpoints: bool = False
     """Tell the model each writer's viewpoint, where the descriptions record one."""
 
@@ -84,7 +84,7 @@ class Task:
             counted |= {object_id for object_id, label in labels.items() if label not in STRUCTURE}
         rivals = Counter(class_of[object_id] for object_id in counted)
         namesakes = Counter(map(plain, labels.values()))
-        subsets = []
+        subsets: list[tuple[str, ...]] = []
         for item in asked:
             easy = (item.namesakes or namesakes[plain(labels[item.object_id])]) <= MOST_NAMESAKES_IF_EASY
             subsets.append(

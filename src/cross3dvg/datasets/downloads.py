@@ -58,9 +58,9 @@ def open_download(folder: Path, lists: tuple[Path, ...] = ()) -> Download:
         found = (download.find(name.format(split=split)) for name in SPLIT_LISTS for split in SPLITS)
         lists = (*filter(None, found), *lists)
     for path in lists:
-        if not (split := split_in_name(path)):
+        if not (named := split_in_name(path)):
             raise InputError(f"{path}: a split list's name must hold one of {', '.join(SPLITS)}")
-        download.splits |= dict.fromkeys(read_scan_list(path), split)
+        download.splits |= dict.fromkeys(read_scan_list(path), named)
     return download
 
 

@@ -74,7 +74,7 @@ class Preparation:
 
 
 def prepare(source: Path, out: Path, options: Options | None = None) -> Preparation:
-    """Write OUT/DATASET-SPLIT for each split, and OUT/DATASET-prepared.json, which names all that was left out."""
+    """Write OUT/DATASET-SPLIT for each split, and OUT/prepared-DATASET.json, which names all that was left out."""
     options = options or Options()
     download = open_download(source, options.lists)
     texts = {path: read_descriptions(path) for path in dict.fromkeys(options.text)}
@@ -105,7 +105,7 @@ def prepare(source: Path, out: Path, options: Options | None = None) -> Preparat
             "frames": sum(receipts[scan_id].frames for scan_id in members),
             "descriptions": _finish_set(prepared, download, members, kept),
         }
-    write_json(record := out / f"{download.dataset}-prepared.json", result.to_json(), indent=1)
+    write_json(record := out / f"prepared-{download.dataset}.json", result.to_json(), indent=1)
     log.info("%s has each scan's notes, and names all that was left out.", record)
     return result
 
