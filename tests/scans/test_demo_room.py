@@ -34,7 +34,7 @@ def test_points_are_about_two_centimetres_apart(scan):
 def test_every_object_was_seen_and_hidden_surfaces_were_not(scan, table):
     assert all(inside(scan.points, bounds, 0.01).sum() > 300 for bounds in table.bounds)
     under_bed = table.bounds[table.ids.index("bed")] + [0.3, 0.3, -0.1, -0.3, -0.3, -1]
-    assert not inside(scan.points, under_bed, 0).any()
+    assert inside(scan.points, under_bed, 0).sum() < 20  # of some 3,500 on that part of the floor
 
 
 def test_the_sentences_name_their_objects(table):

@@ -102,8 +102,18 @@ def render(points: Points, colors: Colors, camera: Camera, spacing: float) -> UI
     drawn = np.isfinite(depth)
     depth = np.where(drawn, depth, depth[drawn].max(initial=0) + 1)
     image *= _shading(depth * camera.scale, drawn, camera)[..., None]
+    drawn = _patch_holes(image, drawn, camera.size[0] // 90)
     cover = blur(drawn.astype(np.float32), 1)[..., None] * drawn[..., None]
     return np.clip(image * cover + np.array(BACKGROUND, np.float32) * (1 - cover), 0, 255).astype(np.uint8)
+
+
+def _patch_holes(image: np.ndarray, drawn: np.ndarray, radius: int) -> np.ndarray:
+    """Paint small gaps, which the scanner could not see into, as shadows. Returns what is drawn then."""
+    weight = blur(drawn.astype(np.float32), radius)
+    holes = ~drawn & (blur((weight == 0).astype(np.float32), radius) == 0) & (weight > 0.3)
+    for channel in range(3):
+        image[holes, channel] = 0.85 * blur(image[..., channel] * drawn, radius)[holes] / weight[holes]
+    return drawn | holes
 
 
 def _shading(depth: np.ndarray, drawn: np.ndarray, camera: Camera) -> np.ndarray:

@@ -13,15 +13,15 @@ from cross3dvg.scans.scan import Scan
 
 WIDTH, DEPTH, HEIGHT = 6.0, 4.8, 2.5
 NOISE = 0.002
-RAY_ANGLE = 0.022
+RAY_ANGLE = 0.028
 """Radians between the scanner's rays."""
 SCANNER_STOPS = [
-    (-0.3, 0.6, 1.6),
+    (2.7, 1.4, 1.6),
     (1.9, 1.0, 1.5),
     (2.2, -1.5, 1.5),
     (0, -1.7, 1.2),
     (-1.9, -0.1, 1.6),
-    (-0.6, 1.5, 1.1),
+    (-0.3, 1.2, 1.5),
     (0.3, 0.9, 2.3),
     (-2.6, 1.0, 1.7),
     (-1.9, -2.3, 1.4),
@@ -114,11 +114,13 @@ def _visible(surface: Surface) -> np.ndarray:
         x, y, z = rays = np.ascontiguousarray((points - stop).T)
         distance = np.sqrt(x * x + y * y + z * z)
         facing = -np.einsum("ij,ji->i", normals, rays) / distance
-        row, column = np.arccos(np.clip(z / distance, -1, 1)) / RAY_ANGLE, (np.arctan2(y, x) + np.pi) / RAY_ANGLE
+        row = np.floor(np.arccos(np.clip(z / distance, -1, 1)) / RAY_ANGLE)
+        column = (np.arctan2(y, x) + np.pi) / RAY_ANGLE * np.sin((row + 0.5) * RAY_ANGLE)
         ray = row.astype(int) * columns + column.astype(int)
         nearest = np.full(columns**2, np.inf, np.float32)
         np.minimum.at(nearest, ray, distance)
         # A surface met at a slant spans some depth within one ray.
-        slack = 0.02 + 1.5 * RAY_ANGLE * distance / np.maximum(facing, 0.25)
+        slant = np.sqrt(1.1 - facing**2) / (abs(facing) + 0.01)
+        slack = np.minimum(0.02 + RAY_ANGLE * distance * slant, 0.2)
         seen |= (facing > 0.05) & (distance < nearest[ray] + slack)
     return seen
