@@ -1,0 +1,1 @@
+from collecting import database, open_project  # noqa: F401

@@ -1,0 +1,44 @@
+import json
+
+import numpy as np
+import pytest
+
+from cross3dvg.datasets.tables import table_from_records
+from cross3dvg.scans.demo_room import demo_objects, demo_room
+from cross3dvg.scans.scan import Scan
+from cross3dvg.web import display
+
+TABLE = table_from_records(demo_objects(), "demo")
+
+
+def decoded(scan, table=TABLE):
+    """The points, and each one's way out of the room."""
+    data = display.encode_room(scan, table)
+    start = 4 + int.from_bytes(data[:4], "little")
+    header = json.loads(data[4:start])
+    count = header["count"]
+    assert len(data) == start + 15 * count
+    points = np.frombuffer(data, "<u2", 3 * count, start).reshape(-1, 3) * header["step"] + header["origin"]
+    return points, np.frombuffer(data[-2 * count :], "i1").reshape(-1, 2) / 127
+
+
+def test_walls_point_outwards_and_furniture_does_not_despite_stray_points():
+    strays = np.random.default_rng(0).uniform(-500, 500, (50, 3))
+    points, outward = decoded(Scan(np.vstack([demo_room().points, strays])))
+    x, y, z = points.T
+    assert len(points) <= display.MAX_POINTS
+    assert np.abs(points).max() < 4
+    south_wall = (y < -2.38) & (np.abs(x) < 2) & (z > 0.3) & (z < 2.2)
+    assert np.mean(outward[south_wall, 1] < -0.9) > 0.98
+    assert not outward[(np.abs(x) < 2.2) & (np.abs(y) < 1.6)].any()
+
+
+@pytest.mark.parametrize("points", [np.zeros((1, 3)), np.ones((50, 3)), np.outer(np.arange(99.0), [300, 0, 0])])
+def test_degenerate_scans_are_still_drawn(points):
+    assert len(decoded(Scan(points))[0]) >= 1
+
+
+def test_a_table_without_points_is_drawn_as_its_boxes():
+    points, _ = decoded(None)
+    low, high = TABLE.bounds[TABLE.labels.index("bed")].reshape(2, 3)
+    assert ((points > low - 0.02) & (points < high + 0.02)).all(1).sum() > 1000
