@@ -2,8 +2,8 @@
 
     python benchmarks/readers.py [--large POINTS] [--memory POINTS]
 
-Times are CPU seconds, the best of a few runs, with imports left out. Ours include checking the file and
-converting its points and colours to one type; the peers' are the bare loading call.
+Times are CPU seconds, the best of a few runs, with imports left out. Each reader must deliver the points and
+colours as arrays; ours also checks the file and whether a mesh needs sampling.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from typing import Any
 import laspy
 import numpy as np
 import trimesh
-from pypcd4 import PointCloud
+from pypcd4 import Encoding, PointCloud
 
 from cross3dvg.scans.reading import read_scan
 from cross3dvg.scans.scan import Scan
@@ -42,22 +42,43 @@ def terrain(count: int) -> Scan:
 
 
 def _save_las(path: Path, scan: Scan) -> None:
+    assert scan.colors is not None
     las = laspy.create(point_format=2)
     las.header.scales = [1e-4] * 3
     las.xyz = scan.points
-    for name, channel in zip(("red", "green", "blue"), np.transpose(scan.colors), strict=True):
+    for name, channel in zip(("red", "green", "blue"), scan.colors.T, strict=True):
         las[name] = channel
     las.write(path)
 
 
+def _with_trimesh(path: Path) -> object:
+    (geometry,) = trimesh.load_scene(path, process=False).geometry.values()
+    return geometry.vertices, geometry.visual.vertex_colors
+
+
+def _with_pypcd4(path: Path) -> object:
+    cloud = PointCloud.from_path(path)
+    return cloud.numpy(("x", "y", "z")).astype(float), cloud.decode_rgb(cloud.pc_data["rgb"].copy())
+
+
+def _with_laspy(path: Path) -> object:
+    las = laspy.read(path)
+    return las.xyz, np.column_stack([las.red, las.green, las.blue]).astype(np.uint8)
+
+
+def _split(table: np.ndarray) -> object:
+    return table[:, :3].copy(), table[:, 3:].astype(np.uint8)
+
+
 def _inputs(folder: Path, scan: Scan) -> Iterator[tuple[str, Path, Peers]]:
+    assert scan.colors is not None
     cloud = Scan(scan.points, scan.colors)
     mesh = trimesh.Trimesh(scan.points, scan.faces, vertex_colors=scan.colors, process=False)
     packed = np.column_stack([scan.points, PointCloud.encode_rgb(scan.colors)]).astype(np.float32)
-    meshes: Peers = {"trimesh": lambda path: trimesh.load(path, process=False)}
+    meshes: Peers = {"trimesh": _with_trimesh}
     clouds = dict(meshes)
-    pcds: Peers = {"pypcd4": PointCloud.from_path}
-    texts: Peers = {"numpy": np.loadtxt}
+    pcds: Peers = {"pypcd4": _with_pypcd4}
+    texts: Peers = {"numpy": lambda path: _split(np.loadtxt(path))}
     if importlib.util.find_spec("open3d"):
         import open3d
 
@@ -70,10 +91,15 @@ def _inputs(folder: Path, scan: Scan) -> Iterator[tuple[str, Path, Peers]]:
         ("ASCII PLY mesh", ".ply", lambda path: mesh.export(path, encoding="ascii"), meshes),
         ("OBJ", ".obj", mesh.export, meshes),
         ("GLB", ".glb", mesh.export, meshes),
-        ("compressed PCD", ".pcd", PointCloud.from_xyzrgb_points(packed).save, pcds),
-        ("LAS", ".las", lambda path: _save_las(path, scan), {"laspy": lambda path: laspy.read(path).xyz}),
-        ("LAZ", ".laz", lambda path: _save_las(path, scan), {"laspy": lambda path: laspy.read(path).xyz}),
-        ("NPY", ".npy", lambda path: write_scan(path, cloud), {"numpy": np.load}),
+        (
+            "compressed PCD",
+            ".pcd",
+            lambda path: PointCloud.from_xyzrgb_points(packed).save(path, Encoding.BINARY_COMPRESSED),
+            pcds,
+        ),
+        ("LAS", ".las", lambda path: _save_las(path, scan), {"laspy": _with_laspy}),
+        ("LAZ", ".laz", lambda path: _save_las(path, scan), {"laspy": _with_laspy}),
+        ("NPY", ".npy", lambda path: write_scan(path, cloud), {"numpy": lambda path: _split(np.load(path))}),
         ("XYZ", ".xyz", lambda path: write_scan(path, cloud), texts),
     ]
     for name, suffix, save, peers in forms:

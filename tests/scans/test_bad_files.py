@@ -179,6 +179,14 @@ def test_packed_depth_cannot_outgrow_its_image(tmp_path):
     assert "1,000,000 unpacked bytes" in refusal(tmp_path / "capture")
 
 
+def test_a_damaged_laz_chunk_table_does_not_abort_the_process(tmp_path):
+    data = bytearray(save_form(tmp_path, "room.laz", ROOM).read_bytes())
+    (table_start,) = struct.unpack_from("<q", data, *struct.unpack_from("<I", data, 96))
+    struct.pack_into("<I", data, table_start + 4, 2**32 - 1)
+    (tmp_path / "room.laz").write_bytes(data)
+    assert "table of compressed chunks" in refusal(tmp_path / "room.laz")
+
+
 def test_a_las_header_cannot_promise_more(tmp_path):
     for name in ("room.las", "room.laz"):
         data = bytearray(save_form(tmp_path, name, ROOM).read_bytes())

@@ -116,7 +116,9 @@ def test_face_colours_and_flat_materials(tmp_path):
         np.testing.assert_array_equal(scan.colors[4:], np.where(below_diagonal, RED, BLUE))
 
 
-def test_obj_in_every_spelling(tmp_path):
+@pytest.mark.parametrize("block", [1, 30, 2**20])
+def test_obj_in_every_spelling(tmp_path, monkeypatch, block):
+    monkeypatch.setattr("cross3dvg.scans.formats.obj.BLOCK_CHARACTERS", block)
     text = (
         "# made by hand\r\nv 9 9 9\r\n  v\t0 0 0 1.0\r\nv 1 0 0 # a corner\r\nv 1 \\\r\n1 0\r\nvn 0 0 1\r\n"
         "o first\r\nf -3//1 -2//1 -1//1\r\nv 0 1e0 0\r\nl 1 2\r\nf 2 3 4 -1"

@@ -19,7 +19,8 @@ def to_colors(values: Real[np.ndarray, "points 3"]) -> Colors:
     """From 0-1, 0-255 or 0-65535. The values decide, since files often declare a wider type than they fill."""
     if values.dtype == np.uint8:
         return np.ascontiguousarray(values)
-    scaled = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    scaled = values.astype(np.float32, order="C")
+    scaled[~np.isfinite(scaled)] = 0
     scaled *= 255 / _full_scale(scaled.max(initial=0))
     return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
 

@@ -14,6 +14,7 @@ LARGE_TRIANGLE = 0.005
 COARSE_SHARE = 0.12
 """A mesh is coarse when large triangles hold this much of its area."""
 MAX_SAMPLES = 4_000_000
+BLOCK_FACES = 16_384
 LOWEST_ROOM, TYPICAL_HEIGHT, ROOM_LENGTH, FLOOR_LENGTH = 1.2, 2.5, 6, 60
 # Steps of the R2 sequence, which covers a square more evenly than chance does.
 EVEN_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
@@ -62,13 +63,15 @@ def color_vertices(surface: Surface) -> None:
 
 
 def _areas(points: Points, faces: Faces) -> Float[np.ndarray, " faces"]:
-    # Single precision, one axis at a time: several times faster than np.cross, and every mesh comes through here.
+    # Every mesh comes through here: single precision, in blocks that fit the cache, is several times faster.
     axes = [(axis - axis[0]).astype(np.float32) for axis in points.T]
-    first, second, third = np.ascontiguousarray(faces.T)
-    origins = [axis.take(first) for axis in axes]
-    ax, ay, az = (axis.take(second) - origin for axis, origin in zip(axes, origins, strict=True))
-    bx, by, bz = (axis.take(third) - origin for axis, origin in zip(axes, origins, strict=True))
-    return np.sqrt((ay * bz - az * by) ** 2 + (az * bx - ax * bz) ** 2 + (ax * by - ay * bx) ** 2).astype(float) / 2
+    areas = np.empty(len(faces))
+    for start in range(0, len(faces), BLOCK_FACES):
+        corners = np.ascontiguousarray(faces[start : start + BLOCK_FACES].T)
+        (ax, bx), (ay, by), (az, bz) = (placed[1:] - placed[0] for placed in (axis.take(corners) for axis in axes))
+        squares = (ay * bz - az * by) ** 2 + (az * bx - ax * bz) ** 2 + (ax * by - ay * bx) ** 2
+        areas[start : start + BLOCK_FACES] = np.sqrt(squares) / 2
+    return areas
 
 
 def _metres_per_unit(points: Points, faces: Faces, areas: Float[np.ndarray, " faces"], usual_unit: str | None) -> float:

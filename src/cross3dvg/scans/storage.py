@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from cross3dvg.errors import InputError
 from cross3dvg.scans.limits import (
@@ -48,6 +48,11 @@ def blaming(culprit: object) -> Iterator[None]:
 
 def size_of(file: Location) -> int:
     return file.stat().st_size if isinstance(file, Path) else file.root.getinfo(file.at).file_size
+
+
+def folder_of(entry: Location) -> Location:
+    """The top of a zip is its own folder."""
+    return entry if isinstance(entry, zipfile.Path) and not entry.at else cast(Location, entry.parent)
 
 
 def open_binary(file: Location) -> IO[bytes]:

@@ -15,7 +15,7 @@ from trimesh.scene.transforms import SceneGraph
 from cross3dvg.scans.colors import MID_GREY, to_colors
 from cross3dvg.scans.images import Pixels, texture_pixels
 from cross3dvg.scans.limits import MAX_FACES, MAX_POINTS, check_count, check_promise
-from cross3dvg.scans.storage import Location, read_bytes, referenced
+from cross3dvg.scans.storage import Location, folder_of, read_bytes, referenced
 from cross3dvg.scans.surface import Material, Surface
 
 UNREADABLE_EXTENSIONS = {
@@ -47,7 +47,7 @@ class _Neighbours(dict[str, bytes]):
 
 
 def read(file: Location) -> Surface:
-    data, neighbours = read_bytes(file), _Neighbours(file.parent)
+    data, neighbours = read_bytes(file), _Neighbours(folder_of(file))
     is_binary = data.startswith(b"glTF")
     if not is_binary and file.name.lower().endswith(".glb"):
         raise ValueError("not a GLB file: it does not begin with 'glTF'")
@@ -64,7 +64,10 @@ def read(file: Location) -> Surface:
 
     textures: dict[int, Pixels | None] = {}
     surface = _join([_to_surface(primitive, matrix, textures) for primitive, matrix in placed])
-    if header.get("images") and (not textures or any(image is None for image in textures.values())):
+    is_textured = any(
+        "baseColorTexture" in entry.get("pbrMetallicRoughness", ()) for entry in header.get("materials", ())
+    )
+    if is_textured and (not textures or any(image is None for image in textures.values())):
         surface.notes.append(
             "a texture is missing from the scan's folder or cannot be read, so its colours are missing"
         )

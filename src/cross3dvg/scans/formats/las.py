@@ -1,6 +1,7 @@
 """LAS and LAZ, through laspy."""
 
 import struct
+from typing import IO
 
 import laspy
 import numpy as np
@@ -14,6 +15,7 @@ from cross3dvg.scans.surface import Surface
 CHUNK_POINTS = 500_000
 SHORTEST_HEADER = 227
 RECORD_HEADER_BYTES = 54
+SMALLEST_CHUNK_BYTES = 20
 
 
 def read(file: Location) -> Surface:
@@ -21,10 +23,12 @@ def read(file: Location) -> Surface:
     with open_binary(file) as stream:
         _check_header(stream.read(SHORTEST_HEADER), size)
         stream.seek(0)
-        # The serial decoder needs no table of chunks, for which a damaged file can demand any amount of memory.
+        # The parallel decoder trusts the chunks' declared sizes.
         reader = laspy.open(stream, closefd=False, read_evlrs=False, laz_backend=laspy.LazBackend.Lazrs)
         header = reader.header
-        if not header.are_points_compressed:
+        if header.are_points_compressed:
+            _check_chunk_table(stream, header.offset_to_point_data, size)
+        else:
             check_promise(
                 header.point_count, (size - header.offset_to_point_data) // header.point_format.size, "points"
             )
@@ -44,6 +48,22 @@ def _check_header(head: bytes, size: int) -> None:
     check_promise(SHORTEST_HEADER, len(head), "bytes")
     points_start, records = struct.unpack_from("<2I", head, 96)
     check_promise(max(points_start, records * RECORD_HEADER_BYTES), size, "bytes")
+
+
+def _check_chunk_table(stream: IO[bytes], points_start: int, size: int) -> None:
+    """The decoder allocates whatever the table declares, and aborts the process if it cannot."""
+
+    def number_at(offset: int, layout: str) -> int:
+        check_promise(offset + struct.calcsize(layout), size, "bytes")
+        stream.seek(offset)
+        return struct.unpack(layout, stream.read(struct.calcsize(layout)))[0]
+
+    table_start = number_at(points_start, "<q")
+    if table_start <= points_start:  # A writer that could not seek back puts the offset last.
+        table_start = number_at(size - 8, "<q")
+    if points_start < table_start and number_at(table_start + 4, "<I") > size // SMALLEST_CHUNK_BYTES:
+        raise ValueError("damaged: its table of compressed chunks promises more than the file holds")
+    stream.seek(points_start)
 
 
 def _read_points(reader: laspy.LasReader) -> Surface:

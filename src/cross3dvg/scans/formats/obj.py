@@ -1,108 +1,151 @@
 """Wavefront OBJ with its materials. Vertices keep their count and order, on which datasets' labels rely."""
 
+import io
 import re
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from cross3dvg.scans.colors import to_colors
 from cross3dvg.scans.limits import MAX_FACES, MAX_POINTS, check_count
-from cross3dvg.scans.storage import Location, read_text, referenced
-from cross3dvg.scans.surface import Material, Surface, triangulate
+from cross3dvg.scans.storage import Location, folder_of, open_binary, read_text, referenced
+from cross3dvg.scans.surface import Faces, Material, Surface, triangulate
 
+BLOCK_CHARACTERS = 2**20
 # Options such as "-s 1 1 1" or "-clamp on" may stand before a texture's name, which may hold spaces.
 TEXTURE_OPTIONS = re.compile(r"^(?:-[a-z]+(?:\s+(?:[-+.\d]+|on|off)(?=\s))+\s+)*")
 
+Polygons = tuple[Int[np.ndarray, " polygons"], Int[np.ndarray, "corners 2"]]
+"""The number of sides of each; and each corner's vertex and texture coordinate, counted from 1, with 0 for none."""
+
 
 @dataclass
-class Corners:
-    """The corners of all polygons, end to end, counted from 0."""
+class Contents:
+    """What the blocks read so far hold."""
 
-    sides: Int[np.ndarray, " polygons"]
-    vertices: Int[np.ndarray, " corners"]
-    uvs: Int[np.ndarray, " corners"]
-    """-1 where there is none."""
+    vertices: list[Float[np.ndarray, "vertices columns"]] = field(default_factory=list)
+    uvs: list[Float[np.ndarray, "uvs 2"]] = field(default_factory=list)
+    faces: list[Faces] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)
+    material: str | None = None
+    painted: dict[str, list[tuple[Int[np.ndarray, " faces"], Faces]]] = field(default_factory=lambda: defaultdict(list))
+    """By material: runs of faces, with their corners' texture coordinates."""
+    vertex_count: int = 0
+    uv_count: int = 0
+    face_count: int = 0
 
 
 def read(file: Location) -> Surface:
-    text = "\n" + read_text(file).replace("\r\n", "\n").replace("\r", "\n").replace("\\\n", " ").replace("\t", " ")
-    if "\n " in text:
-        text = re.sub(r"\n +", "\n", text)
-    surface = _read_vertices(_statements(text, "v"))
-    # Alternating material names and the text that they govern.
-    pieces = ["", *re.split(r"\nusemtl\b(.*)", text)]
-    groups = [_statements(piece, "f") for piece in pieces[1::2]]
-    polygons = [polygon for group in groups for polygon in group]
-    if not polygons:
-        if "\nvt " in text:
+    contents, block = Contents(), ""
+    with io.TextIOWrapper(open_binary(file), "utf-8-sig", errors="replace") as text:
+        for block in _blocks(text):
+            _read_block(contents, block)
+    if not contents.vertices:
+        raise ValueError("holds no vertices: not an OBJ mesh")
+    surface = Surface(np.concatenate([table[:, :3] for table in contents.vertices]))
+    if all(table.shape[1] == 6 for table in contents.vertices):
+        surface.colors = to_colors(np.concatenate([table[:, 3:] for table in contents.vertices], dtype=np.float32))
+    contents.vertices.clear()
+    if not contents.faces:
+        if contents.uvs:
             raise ValueError("truncated: it has texture coordinates, but ends before its faces")
         return surface
-    corners = _read_corners(polygons, text)
-    places, owners = triangulate(corners.sides)
-    surface.faces = corners.vertices[places]
-    if not text.endswith("\n") and len(np.unique(surface.faces)) < 0.9 * len(surface.points):
+    surface.faces = np.concatenate(contents.faces)
+    if not block.endswith("\n") and len(np.unique(surface.faces)) < 0.9 * len(surface.points):
         raise ValueError("truncated: it stops within a line, before its faces have used its vertices")
-
-    names, group_materials = np.unique([name.strip() for name in pieces[::2]], return_inverse=True)
-    face_materials = np.repeat(group_materials, [len(group) for group in groups])[owners]
-    by_material = np.split(np.argsort(face_materials, kind="stable"), np.cumsum(np.bincount(face_materials))[:-1])
-    _add_materials(surface, file.parent, text, dict(zip(names, by_material, strict=False)), corners.uvs[places])
+    _add_materials(surface, folder_of(file), contents)
     return surface
 
 
+def _blocks(text: IO[str]) -> Iterator[str]:
+    """Whole statements, each one straight after a line end."""
+    while block := text.read(BLOCK_CHARACTERS):
+        lines = [block + text.readline()]
+        while lines[-1].endswith("\\\n"):
+            lines.append(text.readline())
+        block = "\n" + "".join(lines).replace("\\\n", " ").replace("\t", " ")
+        yield re.sub(r"\n +", "\n", block) if "\n " in block else block
+
+
+def _read_block(contents: Contents, block: str) -> None:
+    contents.libraries += _statements(block, "mtllib")
+    first, *rest = re.split(r"\nusemtl\b(.*)", block)
+    for material, piece in zip([contents.material, *map(str.strip, rest[::2])], [first, *rest[1::2]], strict=True):
+        contents.material = material
+        _read_faces(contents, piece)
+        if lines := _statements(piece, "v"):
+            contents.vertices.append(_read_vertices(lines))
+            contents.vertex_count += len(lines)
+        if lines := _statements(piece, "vt"):
+            contents.uvs.append(_numbers(lines, 2, "texture coordinates"))
+            contents.uv_count += len(lines)
+    check_count(contents.vertex_count, MAX_POINTS, "vertices")
+    check_count(contents.face_count, MAX_FACES, "faces")
+
+
 def _statements(text: str, keyword: str) -> list[str]:
-    return re.findall(rf"\n{keyword} ([^\n#]*)", text)
+    return re.findall(rf"\n{keyword} (.*)", text) if f"\n{keyword} " in text else []
 
 
 def _numbers(lines: list[str], width: int, things: str) -> Float[np.ndarray, "lines width"]:
-    try:
-        table = np.loadtxt(lines, usecols=range(width), ndmin=2)
-    except ValueError as error:
-        raise ValueError(f"truncated or damaged within its {things}: {error}") from error
-    if len(table) < len(lines):
+    if not all(line.strip(" #") for line in lines):
         raise ValueError(f"truncated or damaged: one of its {things} is empty")
-    return table
+    try:
+        return np.loadtxt(lines, usecols=range(width), ndmin=2).reshape(len(lines), width)
+    except ValueError as error:
+        raise ValueError(f"truncated or damaged within its {things}: {str(error).partition(' at row')[0]}") from error
 
 
-def _read_vertices(lines: list[str]) -> Surface:
-    if not lines:
-        raise ValueError("holds no vertices: not an OBJ mesh")
-    check_count(len(lines), MAX_POINTS, "vertices")
-    widths = {len(line.split()) for line in lines} if len(lines[0].split()) >= 6 else {3}
-    table = _numbers(lines, 6 if min(widths) >= 6 else 3, "vertices")
-    if max(widths) >= 6 and len(lines[-1].split()) not in (3, *range(6, 8)):
-        raise ValueError("truncated: its last vertex is incomplete")
-    return Surface(np.ascontiguousarray(table[:, :3]), to_colors(table[:, 3:]) if table.shape[1] == 6 else None)
+def _read_vertices(lines: list[str]) -> Float[np.ndarray, "vertices columns"]:
+    """With colours if all of them have one."""
+    if len(lines[0].partition("#")[0].split()) >= 6:
+        try:
+            return _numbers(lines, 6, "vertices")
+        except ValueError:
+            if len(lines[-1].split()) in (4, 5):
+                raise
+    return _numbers(lines, 3, "vertices")
 
 
-def _read_corners(polygons: list[str], text: str) -> Corners:
-    check_count(len(polygons), MAX_FACES, "faces")
+def _read_faces(contents: Contents, piece: str) -> None:
+    polygons = _statements(piece, "f")
+    if not polygons:
+        return
     try:
         sides, indices = _parse_alike(polygons)
     except ValueError:
-        sides, indices = _parse_mixed(polygons)
-    if sides[-1] < 3:
+        sides, indices = _parse_mixed([polygon.partition("#")[0] for polygon in polygons])
+    if sides[-1] < 3 and not piece.endswith("\n") and piece.endswith(polygons[-1]):
         raise ValueError("truncated: its last face is incomplete")
     if (indices < 0).any():  # Counted back from the latest vertex before the face.
-        keywords = np.array(re.findall(r"\n(vt|v|f) ", text))
+        keywords = np.array(re.findall(r"\n(vt|v|f) ", piece))
         so_far = np.column_stack([np.cumsum(keywords == keyword)[keywords == "f"] for keyword in ("v", "vt")])
+        so_far += (contents.vertex_count, contents.uv_count)
         indices = np.where(indices < 0, indices + 1 + np.repeat(so_far, sides, axis=0), indices)
-    return Corners(sides, indices[:, 0] - 1, indices[:, 1] - 1)
+    places = triangulate(sides)[0]
+    contents.faces.append(indices[places, 0] - 1)
+    if contents.material is not None:
+        numbers = contents.face_count + np.arange(len(places))
+        contents.painted[contents.material].append((numbers, indices[places, 1] - 1))
+    contents.face_count += len(places)
 
 
-def _parse_alike(polygons: list[str]) -> tuple[Int[np.ndarray, " polygons"], Int[np.ndarray, "corners 2"]]:
+def _parse_alike(polygons: list[str]) -> Polygons:
     """The fast way, for polygons that all have the first one's form."""
     joined, sides = "\n".join(polygons), len(polygons[0].split())
     if not sides or joined.count("/") != len(polygons) * polygons[0].count("/"):
         raise ValueError("several forms")
-    lines = joined.replace("//", "/0/").replace("/", " ").split("\n")
-    table = np.loadtxt(lines, np.int64, ndmin=2).reshape(len(polygons) * sides, -1)
-    indices = table[:, :2] if table.shape[1] > 1 else np.pad(table, ((0, 0), (0, 1)))
+    lines = joined.replace("//", "/0/").replace("/", " ").split("\n") if "/" in joined else polygons
+    table = np.loadtxt(lines, np.int64, ndmin=2, comments=None).reshape(len(polygons) * sides, -1)
+    indices = table[:, :2] if table.shape[1] > 1 else np.hstack([table, np.zeros_like(table)])
     return np.full(len(polygons), sides), indices
 
 
-def _parse_mixed(polygons: list[str]) -> tuple[Int[np.ndarray, " polygons"], Int[np.ndarray, "corners 2"]]:
+def _parse_mixed(polygons: list[str]) -> Polygons:
     if len({corner.count("/") for corner in polygons[-1].split()}) > 1:
         raise ValueError("truncated: its last face is incomplete")
     corners = (f"{corner}/".split("/") for polygon in polygons for corner in polygon.split())
@@ -113,28 +156,26 @@ def _parse_mixed(polygons: list[str]) -> tuple[Int[np.ndarray, " polygons"], Int
     return np.array([len(polygon.split()) for polygon in polygons]), indices
 
 
-def _add_materials(
-    surface: Surface, folder: Location, text: str, covered: dict[str, np.ndarray], face_uvs: Int[np.ndarray, "faces 3"]
-) -> None:
-    library = _read_libraries(surface, folder, text)
-    used = [(library[name], faces) for name, faces in covered.items() if name in library and len(faces)]
+def _add_materials(surface: Surface, folder: Location, contents: Contents) -> None:
+    library = _read_libraries(surface, folder, contents.libraries)
+    used = [(library[name], runs) for name, runs in contents.painted.items() if name in library]
     references = dict.fromkeys(settings["map_kd"] for settings, _ in used if "map_kd" in settings)
     images = {reference: surface.load_texture(folder, TEXTURE_OPTIONS.sub("", reference)) for reference in references}
-    uv_lines = _statements(text, "vt") if any(image is not None for image in images.values()) else []
-    uvs = _numbers(uv_lines, 2, "texture coordinates") if uv_lines else np.empty((0, 2))
-    for settings, faces in used:
+    uvs = np.concatenate([np.empty((0, 2)), *contents.uvs], dtype=np.float32)
+    for settings, runs in used:
+        faces, face_uvs = map(np.concatenate, zip(*runs, strict=True))
         if "map_kd" in settings:
-            mapped = faces[((face_uvs[faces] >= 0) & (face_uvs[faces] < len(uvs))).all(1)]
-            if (image := images[settings["map_kd"]]) is not None and len(mapped):
-                surface.materials.append(Material(mapped, image, uvs[face_uvs[mapped]]))
-        elif surface.colors is None and re.fullmatch(r"(\d*\.?\d+\s+){3}", settings.get("kd", "") + " "):
+            mapped = ((face_uvs >= 0) & (face_uvs < len(uvs))).all(1)
+            if (image := images[settings["map_kd"]]) is not None and mapped.any():
+                surface.materials.append(Material(faces[mapped], image, uvs[face_uvs[mapped]]))
+        elif surface.colors is None and re.fullmatch(r"([\d.]+\s+){3}", settings.get("kd", "") + " "):
             surface.materials.append(Material.flat(faces, to_colors(np.array(settings["kd"].split(), float))))
 
 
-def _read_libraries(surface: Surface, folder: Location, text: str) -> dict[str, dict[str, str]]:
+def _read_libraries(surface: Surface, folder: Location, references: list[str]) -> dict[str, dict[str, str]]:
     """Each material's settings, by lower-case keyword."""
     library: dict[str, dict[str, str]] = {}
-    for names in dict.fromkeys(line.strip() for line in re.findall(r"\nmtllib (.*)", text)):
+    for names in dict.fromkeys(reference.strip() for reference in references):
         # One name with spaces, or several names.
         files = [file for name in dict.fromkeys([names, *names.split()]) if (file := referenced(folder, name))]
         if not files:

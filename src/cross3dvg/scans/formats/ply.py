@@ -5,7 +5,7 @@ import numpy as np
 from cross3dvg.scans.colors import follow_labels, to_colors
 from cross3dvg.scans.formats.columns import Columns, from_named, named_colors, stack
 from cross3dvg.scans.formats.ply_elements import Element, read_elements
-from cross3dvg.scans.storage import Location, open_binary, size_of
+from cross3dvg.scans.storage import Location, folder_of, open_binary, size_of
 from cross3dvg.scans.surface import Material, Surface, triangulate
 
 UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
@@ -25,7 +25,7 @@ def read(file: Location) -> Surface:
         surface.object_ids = columns["objectid"].astype(np.int32)
     if "face" in elements:
         textures = [text.split(None, 1)[-1] for text in comments if text.lower().startswith("texturefile ")]
-        _add_faces(surface, elements["face"], columns, file.parent, textures)
+        _add_faces(surface, elements["face"], columns, folder_of(file), textures)
     if surface.colors is None and all(name in columns for name in SPLAT_COLOR_NAMES):
         harmonics = stack([columns[name] for name in SPLAT_COLOR_NAMES])
         surface.colors = to_colors(np.clip(0.5 + ZEROTH_HARMONIC * harmonics, 0, 1))
@@ -48,8 +48,8 @@ def _add_faces(surface: Surface, face: Element, vertex_columns: Columns, folder:
     if name is None:
         return
     indices, sides = face.values[name], face.lengths[name]
-    if indices.shape[1:] == (3,) and not textures and len(face.properties) == 1:
-        surface.faces = stack(list(indices.T), np.intp)
+    if len(face.properties) == 1 and not textures and (sides == 3).all():
+        surface.faces = stack(list(indices.reshape(-1, 3).T), np.intp)
         return
     corners, polygons = triangulate(sides)
     surface.faces = indices.astype(np.intp).ravel()[corners]

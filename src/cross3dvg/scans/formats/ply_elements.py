@@ -21,6 +21,7 @@ TYPES = {
 BYTE_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 MAX_HEADER_LINES = 10_000
 MAX_LINE_BYTES = 65_536
+BATCH_ROWS = 50_000
 
 
 class Property(NamedTuple):
@@ -36,7 +37,7 @@ class Element:
     count: int
     properties: list[Property] = field(default_factory=list)
     values: dict[str, np.ndarray] = field(default_factory=dict)
-    """A column for a number. For a list, a row each if all are equally long, or else all of them end to end."""
+    """A column for a number. Lists lie end to end, or, where that saves a copy, a row each."""
     lengths: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
@@ -107,11 +108,13 @@ def _read_binary(element: Element, body: memoryview, order: str) -> int:
 
     try:
         row = _row_type(element, take, order)
-        held = len(body) // row.itemsize
-        if held >= element.count and _fill_uniform(element, np.frombuffer(body, row, element.count)):
-            return element.count * row.itemsize
-        if not any(prop.length_type for prop in element.properties):
+        held = min(len(body) // row.itemsize, element.count)
+        is_uniform = _fill_uniform(element, np.frombuffer(body, row, held))
+        # Rows shorter than the first may still fit in what is left, but only a few of them.
+        missing, left = element.count - held, len(body) - held * row.itemsize
+        if is_uniform and not (element.lengths and 0 < missing <= left):
             check_promise(element.count, held, element.things)
+            return element.count * row.itemsize
         offset = 0
         _fill_ragged(element, take)
     except struct.error as error:
@@ -124,15 +127,23 @@ def _read_ascii(element: Element, lines: Iterator[str]) -> None:
     if not any(prop.length_type for prop in element.properties):
         _read_ascii_table(element, rows)
         return
-    listed = list(rows)
-    check_promise(element.count, len(listed), element.things)
+    parts = []
+    while batch := list(itertools.islice(rows, BATCH_ROWS)):
+        parts.append(Element(element.name, len(batch), element.properties))
+        _read_ascii_lists(parts[-1], batch)
+    check_promise(element.count, sum(part.count for part in parts), element.things)
+    element.values = {name: np.concatenate([part.values[name].ravel() for part in parts]) for name in parts[0].values}
+    element.lengths = {name: np.concatenate([part.lengths[name] for part in parts]) for name in parts[0].lengths}
+
+
+def _read_ascii_lists(element: Element, lines: list[str]) -> None:
     try:
-        table = np.loadtxt(listed, ndmin=2, comments=None)
-        if _fill_uniform(element, table.view(_row_type(element, _word_taker(listed), None))[:, 0]):
+        table = np.loadtxt(lines, ndmin=2, comments=None)
+        if _fill_uniform(element, table.view(_row_type(element, _word_taker(lines), None))[:, 0]):
             return
     except ValueError:
         pass  # Rows of several lengths, or a fault that the careful reading below names.
-    _fill_ragged(element, _word_taker(listed))
+    _fill_ragged(element, _word_taker(lines))
 
 
 def _read_ascii_table(element: Element, rows: Iterator[str]) -> None:

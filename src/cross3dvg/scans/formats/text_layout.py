@@ -83,7 +83,8 @@ def _try_delimiter(lines: list[str], delimiter: str | None) -> Layout | None:
     above = [cells for number, cells in rows.items() if number < layout.first_line]
     if counts := [cells[0] for cells in above[-2:] if len(cells) == 1 and cells[0].isdecimal()]:
         layout.count = int(counts[-1])
-    has_header = any(_take_header(layout, cells) for cells in reversed(above))
+    is_numbered = _counts_up([cells[0] for cells in data.values()])
+    has_header = any(_take_header(layout, cells, is_numbered) for cells in reversed(above))
     if not has_header and not _guess_columns(layout, [cells for cells in data.values() if len(cells) == layout.width]):
         return None
     _find_marks(layout, [cells[column] for cells in data.values() for column in layout.columns if column < len(cells)])
@@ -140,11 +141,11 @@ def _counts_up(cells: list[str]) -> bool:
     return len(cells) > 20 and cells[0].isdecimal() and cells == [str(int(cells[0]) + n) for n in range(len(cells))]
 
 
-def _take_header(layout: Layout, header: list[str]) -> bool:
+def _take_header(layout: Layout, header: list[str], is_numbered: bool) -> bool:
     cells = [header[0].lstrip("#/ "), *header[1:]]
     if layout.delimiter is None:  # "# X (m) Y (m) Z (m)" splits into more words than there are columns.
         cells = re.sub(r" (?=[(\[])", "", " ".join(cells)).split()
-    parts = [NAME_WITH_UNIT.fullmatch(cell.lower().strip("'")) for cell in cells]
+    parts = [NAME_WITH_UNIT.fullmatch(cell[:40].lower().strip("'")) for cell in cells]
     names = [AXIS_NAMES.get(part[1], part[1]) if part else "" for part in parts]
     if not all(axis in names for axis in "xyz"):
         return False
@@ -153,7 +154,11 @@ def _take_header(layout: Layout, header: list[str]) -> bool:
             f"its header names {len(names)} columns, but its rows have {layout.width}: "
             "if commas also mark decimals, save it with semicolons between the columns"
         )
+    if is_numbered and layout.width == len(names) + 1:  # R gives no name to its column of row numbers.
+        names, parts = ["", *names], [None, *parts]
     wanted = {names.index(name): name for name in (*"xyz", *(color_names(names) or {"rgb"} & set(names)))}
+    if layout.delimiter is None and len(names) > layout.width and max(wanted) >= len(wanted):
+        return False  # Names with spaces in them have shifted the others.
     layout.columns = sorted(wanted)
     layout.names = [wanted[column] for column in layout.columns]
     layout.header = header

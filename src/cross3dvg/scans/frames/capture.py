@@ -125,7 +125,7 @@ def drop_lost_poses(capture: Capture) -> None:
     poses = np.stack([frame.pose for frame in capture.frames])
     tracked = (np.abs(poses) < MAX_COORDINATE).all((1, 2))
     tracked[tracked] = np.abs(np.linalg.det(poses[tracked, :3, :3]) - 1) < 0.1
-    capture.note_dropped(np.count_nonzero(~tracked), "whose pose is not finite or not rigid")
+    capture.note_dropped(int((~tracked).sum()), "whose pose is not finite or not rigid")
     capture.frames = [frame for frame, keep in zip(capture.frames, tracked, strict=True) if keep]
 
 

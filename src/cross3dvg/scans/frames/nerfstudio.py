@@ -22,7 +22,7 @@ from cross3dvg.scans.frames.capture import (
 )
 from cross3dvg.scans.limits import MAX_FRAMES, check_count
 from cross3dvg.scans.scan import Frame
-from cross3dvg.scans.storage import Location, blaming, load_json, read_bytes, referenced
+from cross3dvg.scans.storage import Location, blaming, folder_of, load_json, read_bytes, referenced
 
 FILE_NAME = "transforms.json"
 VERSION_KEY, VERSION = "cross3dvg_version", 1
@@ -42,14 +42,14 @@ def read_file(file: Location) -> Capture:
             raise ValueError("written by a later release of cross3dvg: upgrade to read it")
         check_count(len(top["frames"]), MAX_FRAMES, "frames")
         records = [top | record for record in top["frames"]]
-        frames = [frame for record in records if (frame := _frame(file.parent, record))]
+        frames = [frame for record in records if (frame := _frame(folder_of(file), record))]
         # Photographs alone give a reconstruction of any scale.
         capture = Capture(frames, usual_unit="m" if any(frame.read_depth for frame in frames) else None)
         capture.note_dropped(len(records) - len(frames), "whose image is not in the scan's folder")
         if any(record.get("camera_model", "OPENCV") not in ("OPENCV", "PINHOLE") for record in records):
             capture.notes.append("treated the cameras as pinholes, although the file names another model")
         if "ply_file_path" in top:
-            capture.geometry = referenced(file.parent, top["ply_file_path"])
+            capture.geometry = referenced(folder_of(file), top["ply_file_path"])
             if capture.geometry is None:
                 capture.notes.append(f"the points {top['ply_file_path']!r} are not in the scan's folder")
         return capture

@@ -20,7 +20,7 @@ from cross3dvg.scans.frames.capture import (
 )
 from cross3dvg.scans.limits import MAX_FRAMES, check_count
 from cross3dvg.scans.scan import Frame
-from cross3dvg.scans.storage import Location, blaming, children, read_text
+from cross3dvg.scans.storage import Location, blaming, children, folder_of, read_text
 
 INTRINSICS_NAMES = ("intrinsic.txt", "intrinsics.txt", "camera-intrinsics.txt", "intrinsic_color.txt")
 KINECT = (585, 585, 320, 240)
@@ -99,7 +99,7 @@ def _find_camera(folder: Location, entries: Files, size: tuple[int, int]) -> Cam
     nearby = entries | (children(entries["intrinsic"]) if "intrinsic" in entries else {})
     files = [nearby[name] for name in INTRINSICS_NAMES if name in nearby]
     # ScanNet's frames_square and 3DMatch keep one file beside the folders that it serves.
-    above = folder.resolve().parent if isinstance(folder, Path) else folder.parent if folder.at else folder
+    above = folder_of(folder.resolve() if isinstance(folder, Path) else folder)
     if file := next(iter(files or [above / name for name in INTRINSICS_NAMES if (above / name).is_file()]), None):
         depth = _matrix(nearby["intrinsic_depth.txt"]) if "intrinsic_depth.txt" in nearby else None
         return _fitted(Camera(_matrix(file), depth, usual_up=usual_up), size)

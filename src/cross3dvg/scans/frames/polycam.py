@@ -15,14 +15,14 @@ from cross3dvg.scans.frames.capture import (
 )
 from cross3dvg.scans.limits import MAX_FRAMES, check_count
 from cross3dvg.scans.scan import Frame
-from cross3dvg.scans.storage import Location, blaming, children, load_json
+from cross3dvg.scans.storage import Location, blaming, children, folder_of, load_json
 
 
 def read(folder: Location, entries: dict[str, Location]) -> Capture | None:
     if "keyframes" in entries:
         entries = children(entries["keyframes"])
     elif folder.name.lower() == "keyframes":
-        folder = folder.parent
+        folder = folder_of(folder)
     else:
         return None
     parts = {name: children(entry) for name, entry in entries.items()}
