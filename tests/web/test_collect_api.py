@@ -51,6 +51,15 @@ def test_a_worker_reaches_a_scan_only_while_holding_its_task(open_project):
     assert own.get("/api/scans/flat/points").status_code == 404
 
 
+def test_a_damaged_scan_is_named_to_the_owner_and_not_to_the_worker(open_project, caplog):
+    project = open_project()
+    project.set.scan_path("flat").write_text("ply\n")
+    writer = Person(project, "writer")
+    response = client_of(project, writer.token).get(f"/api/work/tasks/{writer.task().id}/points")
+    assert response.json() == {"detail": "This room cannot be opened. Please skip the task."}
+    assert "flat.ply" in caplog.text
+
+
 def test_what_a_verifier_receives_is_the_same_whichever_object_is_meant(open_project):
     project = open_project(["chair", "table"], per_object=1)
     writer, reader = Person(project, "writer"), Person(project, "reader")

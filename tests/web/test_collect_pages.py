@@ -137,7 +137,7 @@ def test_the_owner_inspects_what_was_set_aside_blocks_a_worker_and_audits(open_p
     page.locator("#audit select").select_option("theirs")
     page.get_by_label("In each sample").fill("1")
     page.keyboard.press("Enter")
-    expect(page.locator("#audits")).to_contain_text("0 of 1 in")
+    expect(page.locator("#audits")).to_contain_text("0 of 1 answered")
     crowd = workers.invite(project, "batch", "crowd", quota=2, code="THANKS")
     auditor = new_page(f"{url}/work?invite={crowd.secret}&worker=W1")
     for done in range(2):

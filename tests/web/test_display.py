@@ -16,7 +16,7 @@ def decoded(scan, table=TABLE):
     data = display.encode_room(scan, table)
     start = 4 + int.from_bytes(data[:4], "little")
     header = json.loads(data[4:start])
-    count = header["count"]
+    count, start = header["count"], start + 12 * header["triangles"]
     assert len(data) == start + 15 * count
     points = np.frombuffer(data, "<u2", 3 * count, start).reshape(-1, 3) * header["step"] + header["origin"]
     return points, np.frombuffer(data[-2 * count :], "i1").reshape(-1, 2) / 127
@@ -36,6 +36,18 @@ def test_walls_point_outwards_and_furniture_does_not_despite_stray_points():
 @pytest.mark.parametrize("points", [np.zeros((1, 3)), np.ones((50, 3)), np.outer(np.arange(99.0), [300, 0, 0])])
 def test_degenerate_scans_are_still_drawn(points):
     assert len(decoded(Scan(points))[0]) >= 1
+
+
+def test_a_fine_mesh_keeps_its_triangles_less_those_on_stray_vertices():
+    x, y = np.mgrid[:40, :40].reshape(2, -1)
+    points = np.vstack([[0, 0, 99], np.column_stack([x, y, 0 * x]) / 20])
+    corners = 1 + np.flatnonzero((x < 39) & (y < 39))
+    faces = np.vstack([corners[:, None] + [0, 1, 40], [0, 1, 2]])
+    data = display.encode_room(Scan(points, faces=faces), TABLE)
+    start = 4 + int.from_bytes(data[:4], "little")
+    assert json.loads(data[4:start])["triangles"] == len(corners)
+    sent = np.frombuffer(data, "<u4", 3 * len(corners), start).reshape(-1, 3)
+    assert decoded(Scan(points, faces=faces))[0][sent] == pytest.approx(points[faces[:-1]], abs=1e-3)
 
 
 def test_a_table_without_points_is_drawn_as_its_boxes():

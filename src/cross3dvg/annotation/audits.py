@@ -55,7 +55,7 @@ def audit_reports(session: Session) -> list[dict[str, Any]]:
         sampled = select(func.count()).select_from(Text).filter_by(audit_id=audit.id)
         answers = select(Lease.outcome).join(Lease.task).join(Task.text).where(Text.audit_id == audit.id)
         count = Counter(session.scalars(answers))
-        picks = sum(count[outcome] for outcome in ("right", "wrong", "nothing", "several"))  # type: ignore[index]
+        picks = sum(count[outcome] for outcome in ("right", "wrong", "nothing", "several"))
         reports.append(
             {
                 "source": audit.source,

@@ -127,4 +127,5 @@ def _sheet(project: Project, lease: Lease) -> Sheet:
     kind = "verify" if task.kind == "ground" else task.kind
     object_id = None if kind == "verify" else task.target.object_id
     model_check = lease.model_assisted and project.settings.model_check
-    return Sheet(lease.id, kind, task.scan_id, object_id, task.text and task.text.text, lease.draft, model_check)
+    text = task.text.text if task.text else None
+    return Sheet(lease.id, kind, task.scan_id, object_id, text, lease.draft, model_check)

@@ -69,7 +69,7 @@ def ground(question: shapes.Question, library: Scans) -> Response:
     if question.scan is None and len(library.names()) > 1:
         raise InputError('"scan" must name one of the open scans; GET /api/scans lists them')
     name = library.names()[0] if question.scan is None else question.scan
-    viewpoint = question.viewpoint and Viewpoint(question.viewpoint.position, question.viewpoint.direction)
+    viewpoint = Viewpoint(**question.viewpoint.model_dump()) if question.viewpoint else None
     return JSONResponse(library.ground(name, question.text, question.top, viewpoint).to_json())
 
 

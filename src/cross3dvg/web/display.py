@@ -1,14 +1,15 @@
-"""A room's points as the viewer draws them: evenly thinned discs, sized to close the gaps and marked where wall.
+"""A room as the viewer draws it, with its walls marked: a fine mesh as it is, all else as evenly thinned discs.
 
-The bytes are a 32-bit header length, the JSON header, then for all points in turn: position (3 x uint16), colour
-(3 x uint8), normal (3 x int8), diameter in millimetres (uint8), and the way out of the room (2 x int8; zero off walls).
+The bytes are a 32-bit header length, the JSON header, any triangles (3 x uint32), then for all points in turn: position
+(3 x uint16), colour (3 x uint8), normal (3 x int8), diameter in millimetres (uint8), and the way out of the room
+(2 x int8; zero off walls).
 """
 
 import json
 import struct
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy import ndimage
 
 from cross3dvg.datasets.tables import ObjectTable
@@ -19,6 +20,7 @@ from cross3dvg.grounding.room_views import surface_of
 from cross3dvg.scans.scan import Scan
 
 MAX_POINTS = 250_000
+MAX_MESH_VERTICES = 400_000
 FINEST_SPACING = 0.012
 OUTLIER_PERCENT = 0.3
 MARGIN = 0.6
@@ -40,14 +42,27 @@ def encode_room(scan: Scan | None, table: ObjectTable) -> bytes:
     origin, extent = low - MARGIN, high - low + 2 * MARGIN
     offsets = (points - origin).astype(np.float32)
     inside = ((offsets >= 0) & (offsets < extent)).all(1)
-    offsets, colors, spacing = _thinned(offsets[inside], colors[inside])
+    faces = _fine_triangles(scan)
+    if len(faces):
+        faces = (inside.cumsum() - 1)[faces[inside[faces].all(1)]]
+        offsets, colors, spacing = offsets[inside], colors[inside], FINEST_SPACING
+    else:
+        offsets, colors, spacing = _thinned(offsets[inside], colors[inside])
     normals, diameters = _discs(offsets, 2.5 * spacing)
 
     step = extent.max() / (2**16 - 1)
-    header = {"count": len(offsets), "origin": origin.tolist(), "step": step, "low": low.tolist()}
-    text = json.dumps(header | {"high": high.tolist(), "colored": bool(scan and scan.colors is not None)}).encode()
-    text += b" " * (len(text) % 2)
+    header = {
+        "count": len(offsets),
+        "triangles": len(faces),
+        "colored": bool(scan and scan.colors is not None),
+        "origin": origin.tolist(),
+        "step": step,
+        "bounds": [*low, *high],
+    }
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 4)
     columns = (
+        faces.astype("<u4"),
         (offsets / step).astype("<u2"),
         colors.clip(0, 255).astype("u1"),
         (127 * normals).astype("i1"),
@@ -55,6 +70,15 @@ def encode_room(scan: Scan | None, table: ObjectTable) -> bytes:
         (127 * _ways_out(offsets, normals)).astype("i1"),
     )
     return b"".join([struct.pack("<I", len(text)), text, *(column.tobytes() for column in columns)])
+
+
+def _fine_triangles(scan: Scan | None) -> Int[np.ndarray, "faces 3"]:
+    """None of a coarse mesh: the points that were sampled from it hold its texture, and its vertices do not."""
+    if scan and scan.faces is not None and len(scan.points) <= MAX_MESH_VERTICES:
+        unused = len(scan.points) - scan.faces.max(initial=0)
+        if unused < 0.1 * len(scan.points):
+            return scan.faces
+    return np.empty((0, 3), int)
 
 
 def _thinned(points: Points, colors: Float[np.ndarray, "points 3"]) -> tuple[Points, np.ndarray, float]:

@@ -5,7 +5,7 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -133,9 +133,11 @@ class Library:
             return self._set_scan(dataset, scan_id)
 
     def _index_set_scan(self, dataset: PreparedSet, scan_id: str) -> Entry:
-        path, frames = dataset.scan_path(scan_id), dataset.frames_path(scan_id)
-        source = path if path.is_file() else dataset.table(scan_id)
-        scene = self.grounder.index(source, align=False, frames=frames if path.is_file() and frames.is_dir() else None)
+        if dataset.scan_path(scan_id).is_file():
+            scan = replace(dataset.labelled_scan(scan_id)[0], frames=dataset.frames(scan_id))
+            scene = self.grounder.index(scan, align=False)
+        else:
+            scene = self.grounder.index(dataset.table(scan_id), align=False)
         return Entry(scene, Room(scene.scan, scene.table))
 
 

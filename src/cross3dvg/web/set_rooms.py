@@ -13,10 +13,9 @@ from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.grounding.grounder import Grounder
 from cross3dvg.grounding.results import Matches
 from cross3dvg.grounding.scene import Scene
-from cross3dvg.scans.reading import read_scan
 from cross3dvg.web.room import Room
 
-KEPT_ROOMS = 32
+KEPT_ROOMS = 16
 
 
 class SetRooms:
@@ -24,9 +23,14 @@ class SetRooms:
         self.dataset = dataset
         self.grounder = cache(load_grounder)
         self.table = lru_cache(KEPT_ROOMS)(self._read_table)
-        self.room = lru_cache(KEPT_ROOMS)(self._read_room)
+        self._room = lru_cache(KEPT_ROOMS)(self._read_room)
         self._scene = lru_cache(KEPT_ROOMS)(self._index)
-        self._model_in_use = threading.Lock()
+        self._reading, self._model_in_use = threading.Lock(), threading.Lock()
+
+    def room(self, scan_id: str) -> Room:
+        # Workers often arrive in a room together; it is read once.
+        with self._reading:
+            return self._room(scan_id)
 
     def ground(self, scan_id: str, text: str) -> Matches:
         """Among the set's own objects, which are the ones that a verifier chooses from."""
@@ -39,7 +43,7 @@ class SetRooms:
         return replace(table, ids=tuple(ids)).take(np.argsort(ids))
 
     def _read_room(self, scan_id: str) -> Room:
-        scan = replace(read_scan(self.dataset.scan_path(scan_id)), frames=self.dataset.frames(scan_id))
+        scan = replace(self.dataset.labelled_scan(scan_id)[0], frames=self.dataset.frames(scan_id))
         return Room(scan, self.table(scan_id))
 
     def _index(self, scan_id: str) -> Scene:

@@ -4,7 +4,7 @@ export {
   BufferAttribute,
   BufferGeometry,
   DepthTexture,
-  Matrix3,
+  DoubleSide,
   Matrix4,
   Mesh,
   NearestFilter,

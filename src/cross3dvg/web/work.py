@@ -1,5 +1,8 @@
 """The workers' routes. A scan is reached through the task that needs it, and in no other way."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cache
 from typing import Annotated, Any
@@ -12,6 +15,7 @@ from cross3dvg.annotation.errors import DeniedError
 from cross3dvg.annotation.leasing import Sheet, Turn
 from cross3dvg.annotation.project import Project
 from cross3dvg.datasets.tables import table_from_records
+from cross3dvg.errors import InputError
 from cross3dvg.scans.demo_room import demo_objects, demo_room
 from cross3dvg.web import mturk
 from cross3dvg.web.guard import bearer
@@ -20,6 +24,8 @@ from cross3dvg.web.set_rooms import SetRooms
 
 FITS_SCORE = 0.1
 """The model check names the objects to which the model gives at least this probability."""
+
+log = logging.getLogger(__name__)
 
 
 class Arrival(BaseModel):
@@ -42,6 +48,18 @@ async def _token(request: Request) -> str:
 
 
 Token = Annotated[str, Depends(_token)]
+
+
+@contextmanager
+def _discreetly() -> Iterator[None]:
+    """A damaged file is the owner's business, and its path is none of a worker's."""
+    try:
+        yield
+    except DeniedError:
+        raise
+    except InputError as error:
+        log.error("%s", error)
+        raise InputError("This room cannot be opened. Please skip the task.") from error
 
 
 def shift_routes(project: Project, platforms: tuple[str, ...]) -> APIRouter:
@@ -89,18 +107,22 @@ def room_routes(project: Project, rooms: SetRooms) -> APIRouter:
         return rooms.table(sheet.scan_id).ids.index(sheet.object_id)
 
     @routes.get("/objects")
+    @_discreetly()
     def objects(sheet: Held) -> list[dict[str, Any]]:
         return rooms.table(sheet.scan_id).to_records()
 
     @routes.get("/points")
+    @_discreetly()
     def points(sheet: Held) -> Response:
         return rooms.room(sheet.scan_id).points()
 
     @routes.get("/photos")
+    @_discreetly()
     def photo_names(sheet: Held) -> list[str]:
         return rooms.room(sheet.scan_id).photo_names(row_of(sheet))
 
     @routes.get("/photos/{rank}")
+    @_discreetly()
     def photo(sheet: Held, rank: int) -> Response:
         return rooms.room(sheet.scan_id).photo(row_of(sheet), rank)
 

@@ -73,7 +73,9 @@ function describeRoom() {
     sentence.focus();
     typed();
   };
-  byId("examples").replaceChildren(...room.suggestions.map((text) => make("button", { onclick: () => suggest(text) }, text)));
+  byId("examples").replaceChildren(
+    ...room.suggestions.map((text) => make("button", { onclick: () => suggest(text) }, text)),
+  );
   const source = byId("source").value;
   byId("source").replaceChildren(...room.sources.map((name) => new Option(name, name, false, name === source)));
   byId("dataset").hidden = !room.sources.length;
@@ -120,7 +122,10 @@ async function showExample(number) {
 }
 
 function show(result) {
-  answer = result && { ...result, matches: result.matches.filter((match, rank) => !rank || match.score >= SHOWN_SCORE) };
+  answer = result && {
+    ...result,
+    matches: result.matches.filter((match, rank) => !rank || match.score >= SHOWN_SCORE),
+  };
   if (chosen >= answer?.matches.length) chosen = 0;
   say(byId("verdict"), ...(answer ? VERDICTS[answer.verdict] : [""]));
   say(byId("truth"), ...(example ? judgement(example) : [""]));
@@ -142,7 +147,9 @@ function render() {
   if (!room) return;
   viewer.mark(marks(matches));
   const subject = inspected ?? (answer?.verdict !== "nothing" && matches[chosen]);
-  photos.show(subject && room.has_photos ? `${room.path}/objects/${room.objects.indexOf(objectOf(subject))}/photos` : null);
+  photos.show(
+    subject && room.has_photos ? `${room.path}/objects/${room.objects.indexOf(objectOf(subject))}/photos` : null,
+  );
 }
 
 function matchRow(match, rank) {
@@ -152,8 +159,19 @@ function matchRow(match, rank) {
   };
   const anchors = [...new Set(match.anchors.map((anchor) => anchor.label))].join(", ");
   const reliance = rank === chosen && anchors && make("span.relied", {}, `Relied on: ${anchors}`);
-  const words = make("span.words", {}, make("strong", {}, match.label), make("span.muted", {}, dimensions(objectOf(match).size)), reliance);
-  const score = make("span.score", {}, percent(match.score), make("progress", { value: match.score, "aria-hidden": true }));
+  const words = make(
+    "span.words",
+    {},
+    make("strong", {}, match.label),
+    make("span.muted", {}, dimensions(objectOf(match).size)),
+    reliance,
+  );
+  const score = make(
+    "span.score",
+    {},
+    percent(match.score),
+    make("progress", { value: match.score, "aria-hidden": true }),
+  );
   const state = { onclick: choose, "aria-pressed": rank === chosen, "data-key": rank };
   return make("li", {}, make("button.row", state, make("span.lead", {}, rank + 1), words, score));
 }
@@ -170,7 +188,12 @@ function marks(matches) {
     lit && tagged(lit, answer.verdict === "nothing" ? "rival" : "match"),
     example?.truth && { object: example.truth, kind: "truth", label: example.truth.label, note: "true" },
     inspected && { object: inspected, kind: "inspected", label: inspected.label },
-    ...anchors.map((anchor) => ({ object: objectOf(anchor), kind: "anchor", label: anchor.label, linkTo: objectOf(lit) })),
+    ...anchors.map((anchor) => ({
+      object: objectOf(anchor),
+      kind: "anchor",
+      label: anchor.label,
+      linkTo: objectOf(lit),
+    })),
     ...rivals.map((match) => tagged(match, "rival")),
   ].filter(Boolean);
 }

@@ -6,7 +6,13 @@ import { Viewer } from "./viewer/viewer.js";
 const REFRESH_MILLISECONDS = 10_000;
 const KINDS = { personal: "One person", crowd: "Crowd platform", mturk: "Mechanical Turk" };
 const TEXT_STATES = { pending: ["Waiting", "unsure"], accepted: ["Accepted", "good"], rejected: ["Failed", "bad"] };
-const OBJECT_STATES = { done: "Done", open: "In progress", set_aside: "Set aside", dropped: "Dropped", excluded: "Excluded" };
+const OBJECT_STATES = {
+  done: "Done",
+  open: "In progress",
+  set_aside: "Set aside",
+  dropped: "Dropped",
+  excluded: "Excluded",
+};
 const FLAGS = { nothing: "The verifier found no match.", several: "The verifier found several." };
 
 const api = Api.fromLink();
@@ -39,13 +45,21 @@ async function refresh() {
   byId("board").hidden = false;
   byId("set").textContent = state.set;
   showProgress(state);
-  fill(byId("workers"), [state.workers.length ? workerTable(state.workers) : make("p.muted", {}, "Nobody has come yet. Make a link below.")]);
+  fill(byId("workers"), [
+    state.workers.length ? workerTable(state.workers) : make("p.muted", {}, "Nobody has come yet. Make a link below."),
+  ]);
   fill(byId("invitations"), state.invitations.map(invitationEntry));
-  fill(byId("audits"), orElse(state.audits.map(auditEntry), "One sample is checked for flaws; people look for the objects of another."));
+  fill(
+    byId("audits"),
+    orElse(state.audits.map(auditEntry), "One sample is checked for flaws; people look for the objects of another."),
+  );
   fill(byId("recent"), orElse(state.recent.map(recentRow), "None has been written yet."));
   fill(byId("aside"), orElse(state.set_aside.map(asideRow), "Objects that keep failing wait for you here."));
   const { source } = byId("audit").elements;
-  const options = [new Option("Collected here", ""), ...state.sources.map((name) => new Option(name, name, false, name === source.value))];
+  const options = [
+    new Option("Collected here", ""),
+    ...state.sources.map((name) => new Option(name, name, false, name === source.value)),
+  ];
   if (options.length !== source.length) source.replaceChildren(...options);
 }
 
@@ -96,7 +110,12 @@ function workerTable(workers) {
 }
 
 function invitationEntry({ id, name, kind, quota, link, question }) {
-  const field = make("input", { readOnly: true, value: question ?? link, "aria-label": `Link for ${name}`, "data-key": `link ${id}` });
+  const field = make("input", {
+    readOnly: true,
+    value: question ?? link,
+    "aria-label": `Link for ${name}`,
+    "data-key": `link ${id}`,
+  });
   const copy = async () => {
     field.select();
     // The clipboard is closed to pages on plain HTTP, other than this machine's.
@@ -105,25 +124,48 @@ function invitationEntry({ id, name, kind, quota, link, question }) {
     return "Copied.";
   };
   const revoke = async () => {
-    if (confirm(`Withdraw the link for ${name}? It will stop working.`)) await api.send("DELETE", owner(`invitations/${id}`));
+    if (confirm(`Withdraw the link for ${name}? It will stop working.`))
+      await api.send("DELETE", owner(`invitations/${id}`));
   };
   const terms = make("span.muted", {}, KINDS[kind] + (quota ? `, ${counted(quota, "task")} each` : ""));
-  const controls = [button(`copy ${id}`, question ? "Copy XML" : "Copy", copy), button(`revoke ${id}`, "Withdraw", revoke)];
-  return make("li", {}, make("div.line", {}, make("strong", {}, name), terms), make("div.line.unbroken", {}, field, ...controls));
+  const controls = [
+    button(`copy ${id}`, question ? "Copy XML" : "Copy", copy),
+    button(`revoke ${id}`, "Withdraw", revoke),
+  ];
+  return make(
+    "li",
+    {},
+    make("div.line", {}, make("strong", {}, name), terms),
+    make("div.line.unbroken", {}, field, ...controls),
+  );
 }
 
 function auditEntry({ source, population, sample, need_refine, accuracy }) {
   const figure = (name, { n, rate, interval }) => {
-    const detail = `${n} of ${sample} in` + (n ? `; 95% interval ${interval.map(percent).join(" to ")}` : "");
+    const detail = `${n} of ${sample} answered` + (n ? `; 95% interval ${interval.map(percent).join(" to ")}` : "");
     return make("div", {}, make("dt", {}, name, make("br"), detail), make("dd", {}, n ? percent(rate) : "–"));
   };
-  const title = make("div.line", {}, make("strong", {}, source), make("span.muted", {}, counted(population, "description")));
-  return make("li", {}, title, make("dl.figures", {}, figure("need refining", need_refine), figure("grounded by people", accuracy)));
+  const title = make(
+    "div.line",
+    {},
+    make("strong", {}, source),
+    make("span.muted", {}, counted(population, "description")),
+  );
+  return make(
+    "li",
+    {},
+    title,
+    make("dl.figures", {}, figure("need refining", need_refine), figure("grounded by people", accuracy)),
+  );
 }
 
 function targetRow(key, target, title, detail, state) {
   const words = make("span.words", {}, make("span", {}, title), make("span.muted", {}, detail));
-  return make("li", {}, make("button.row", { "data-key": key, onclick: action(() => inspect(target.id)) }, words, state));
+  return make(
+    "li",
+    {},
+    make("button.row", { "data-key": key, onclick: action(() => inspect(target.id)) }, words, state),
+  );
 }
 
 function recentRow({ text, state, author, target }, position) {
@@ -132,16 +174,24 @@ function recentRow({ text, state, author, target }, position) {
 }
 
 function asideRow(target) {
-  const state = target.state === "dropped" ? badge("Dropped", "") : badge(counted(target.failures, "failure"), "unsure");
+  const state =
+    target.state === "dropped" ? badge("Dropped", "") : badge(counted(target.failures, "failure"), "unsure");
   return targetRow(target.id, target, `${target.label} ${target.object_id}`, target.scan_id, state);
 }
 
 async function inspect(id) {
   const path = owner(`targets/${id}`);
-  const [target, objects, points] = await Promise.all([api.get(path), api.get(`${path}/objects`), api.get(`${path}/points`, "arrayBuffer")]);
+  const [target, objects, points] = await Promise.all([
+    api.get(path),
+    api.get(`${path}/objects`),
+    api.get(`${path}/points`, "arrayBuffer"),
+  ]);
   const objectWith = (objectId) => objects.find((object) => object.id === objectId);
   const attempt = ({ text, state, author, outcome, picked_id }) => {
-    const finding = outcome === "wrong" ? `The verifier picked ${objectWith(picked_id)?.label ?? "object"} ${picked_id}.` : FLAGS[outcome];
+    const finding =
+      outcome === "wrong"
+        ? `The verifier picked ${objectWith(picked_id)?.label ?? "object"} ${picked_id}.`
+        : FLAGS[outcome];
     const credit = make("div.line", {}, badge(...TEXT_STATES[state]), make("span.muted", {}, author));
     return make("li", {}, credit, make("p", {}, text), finding && make("p.muted", {}, finding));
   };
@@ -161,7 +211,9 @@ async function inspect(id) {
   viewer ??= new Viewer(byId("stage"));
   viewer.show(points, objects);
   const mark = (kind) => (object) => ({ object, kind, lead: object.id, label: object.label });
-  const mistaken = new Set(target.texts.filter(({ outcome }) => outcome === "wrong").map(({ picked_id }) => objectWith(picked_id)));
+  const mistaken = new Set(
+    target.texts.filter(({ outcome }) => outcome === "wrong").map(({ picked_id }) => objectWith(picked_id)),
+  );
   const subject = objectWith(target.object_id);
   if (!subject) return;
   viewer.mark([mark("target")(subject), ...[...mistaken].filter(Boolean).map(mark("anchor"))]);
@@ -198,4 +250,7 @@ byId("codes").onclick = action(() => download("codes", "completion-codes.json"))
 byId("close").onclick = () => byId("object").close();
 
 action(() => {})();
-setInterval(() => document.hidden || refresh().catch((error) => say(byId("outcome"), error.message, "bad")), REFRESH_MILLISECONDS);
+setInterval(
+  () => document.hidden || refresh().catch((error) => say(byId("outcome"), error.message, "bad")),
+  REFRESH_MILLISECONDS,
+);

@@ -48,7 +48,10 @@ async function nextTask() {
   if (task.scan_id !== room.scan) {
     viewer.mark([]);
     viewer.announce("Loading the room…");
-    const [objects, points] = await Promise.all([api.get(taskPath("objects")), api.get(taskPath("points"), "arrayBuffer")]);
+    const [objects, points] = await Promise.all([
+      api.get(taskPath("objects")),
+      api.get(taskPath("points"), "arrayBuffer"),
+    ]);
     room = { scan: task.scan_id, objects };
     viewer.show(points, objects);
   }
@@ -62,7 +65,8 @@ function showPage(id) {
 function resetForm() {
   [alsoFits, expired] = [[], false];
   form.reset();
-  for (const part of form.querySelectorAll("[data-for]")) part.hidden = !part.dataset.for.split(" ").includes(task.kind);
+  for (const part of form.querySelectorAll("[data-for]"))
+    part.hidden = !part.dataset.for.split(" ").includes(task.kind);
   for (const id of ["problem", "check", "subject"]) say(byId(id), "");
   byId("choices").replaceChildren();
   byId("title").textContent = TITLES[task.kind];
@@ -91,7 +95,7 @@ function present() {
   markRoom();
   checkDraft();
   byId({ describe: "text", verify: "filter", review: "title" }[task.kind]).focus({ preventScroll: true });
-  scrollTo(0, 0);
+  form.scrollTo(0, 0);
 }
 
 function choiceRow(object) {
@@ -145,8 +149,9 @@ const checkDraft = debounced(async () => {
 }, 200);
 
 function opinion(fits) {
-  const others = `${counted(alsoFits.length, "other object")}, in amber`;
-  if (!fits) return [alsoFits.length ? `The model takes this for ${others}.` : "The model does not find it yet.", "bad"];
+  const others = new Intl.ListFormat("en").format(alsoFits.map(({ id, label }) => `${label} ${id}`));
+  if (!fits)
+    return [alsoFits.length ? `The model takes this for ${others}.` : "The model does not find it yet.", "bad"];
   return alsoFits.length ? [`This also fits ${others}.`, "unsure"] : ["The model finds this object alone.", "good"];
 }
 
@@ -173,6 +178,7 @@ async function act(action) {
 
 function explain(error) {
   if (!task || error.status === DENIED) return showEnding("You cannot work here", error.message);
+  viewer.announce("");
   say(byId("problem"), error.message, "bad");
   expired = error.status === EXPIRED;
   if (expired) byId("submit").textContent = "Next task";
@@ -190,7 +196,10 @@ function finish({ done, quota, completion_code: code }) {
   const handIn = code && shift.submit_url;
   const tasks = done ? `You finished ${counted(done, "task")}. ` : "";
   const then = handIn ? "Hand them in to be paid." : code ? "Enter this code on the platform that sent you." : "";
-  showEnding(full || code ? "Thank you" : "Nothing to do just now", tasks + (then || (full ? "" : "More may come as others work.")));
+  showEnding(
+    full || code ? "Thank you" : "Nothing to do just now",
+    tasks + (then || (full ? "" : "More may come as others work.")),
+  );
   Object.assign(byId("code"), { textContent: code, hidden: !code || Boolean(handIn) });
   byId("again").hidden = Boolean(full);
   byId("hand-in").hidden = !handIn;

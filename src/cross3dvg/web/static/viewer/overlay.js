@@ -7,6 +7,7 @@ const EDGES = CORNERS.flatMap((corner) => [1, 2, 4].filter((bit) => !(corner & b
 const AXES = { 1: "x", 2: "y", 4: "z" };
 const TAG_GAP = 6;
 const TAG_ROWS = [0, -1, 1, -2, 2];
+const NAME_ROWS = [0, -0.7, 0.7];
 
 const svg = (tag, className) => {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -103,7 +104,7 @@ function placeTag({ bounds, kind, tag }, [width, height], screen, taken) {
   const summit = Math.min(...CORNERS.map((corner) => screen.spot(cornerOf(bounds, corner))?.[1] ?? Infinity));
   const wanted = kind === "name" ? middle[1] - height / 2 : Math.max(summit - height - TAG_GAP, TAG_GAP);
   const left = Math.max(0, Math.min(middle[0] - width / 2, screen.width - width));
-  for (const row of TAG_ROWS) {
+  for (const row of kind === "name" ? NAME_ROWS : TAG_ROWS) {
     const top = wanted + row * (height + 2);
     const place = { left, top, right: left + width, bottom: top + height };
     if (top < 0 || taken.some((other) => overlap(place, other))) continue;
@@ -114,5 +115,7 @@ function placeTag({ bounds, kind, tag }, [width, height], screen, taken) {
 }
 
 function overlap(first, second) {
-  return first.left < second.right && second.left < first.right && first.top < second.bottom && second.top < first.bottom;
+  return (
+    first.left < second.right && second.left < first.right && first.top < second.bottom && second.top < first.bottom
+  );
 }

@@ -30,7 +30,9 @@ export class Viewer {
   /** `onPick` gets the clicked object or null; `onMove` is called when the user has moved the camera. */
   constructor(stage, { onPick, onMove } = {}) {
     Object.assign(this, { stage, onPick, onMove });
-    this.canvas = stage.appendChild(make("canvas", { tabIndex: 0, role: "application", "aria-label": `Room. ${HELP}` }));
+    this.canvas = stage.appendChild(
+      make("canvas", { tabIndex: 0, role: "application", "aria-label": `Room. ${HELP}` }),
+    );
     this.overlay = new Overlay(stage);
     this.notice = stage.appendChild(make("p.notice", { role: "status" }));
     this.camera = new PerspectiveCamera(40, 1, 0.1, 200);
@@ -58,9 +60,9 @@ export class Viewer {
     if (!this.cloud) return;
     this.#room = this.cloud.load(points);
     const [floor, top] = [this.#room.min.z, this.#room.max.z];
-    const belowCeiling = top - floor > 2.2 ? Math.min(top - 0.3, floor + 2.4) : top + 0.6;
+    const belowCeiling = top - floor > 1.9 ? Math.min(top - 0.3, floor + 2.18) : top + 0.6;
     Object.assign(this.cutSlider, { min: floor + 0.2, max: top + 0.6 }, { value: belowCeiling });
-    this.cloud.set({ skirting: floor + 0.14 });
+    this.cloud.set({ ground: floor });
     this.camera.far = Math.max(60, 8 * this.#room.getSize(new Vector3()).length());
     this.controls.maxDistance = this.camera.far / 2;
     this.#resize();
@@ -92,6 +94,7 @@ export class Viewer {
     room.max.z = Math.min(room.max.z, this.cutSlider.valueAsNumber);
     // Perspective enlarges the near corner, so aiming low puts the room in the middle of the picture.
     const middle = room.getCenter(new Vector3()).setZ(0.9 * room.min.z + 0.1 * room.max.z);
+    this.cloud.set({ sight: [0, 0, 0, 0] });
     this.#look(middle, HOME_DIRECTION, this.#distanceToFit(room, middle));
     this.#atHome = true;
   }
@@ -102,6 +105,7 @@ export class Viewer {
     const middle = new Vector3(...object.center);
     const inward = this.#room.getCenter(new Vector3()).sub(middle).setZ(0);
     const direction = inward.length() > 0.3 ? inward.normalize().setZ(0.75).normalize() : HOME_DIRECTION;
+    this.cloud.set({ sight: [...object.center, 0.45 + Math.hypot(...object.size) / 2] });
     this.#look(middle, direction, 3.4 + 1.3 * Math.hypot(...object.size));
     this.#atHome = false;
   }
@@ -137,7 +141,11 @@ export class Viewer {
     const changed = () => this.#redraw();
     this.cutSlider = make("input", { type: "range", step: "any", oninput: changed });
     this.wallSwitch = make("input", { type: "checkbox", checked: true, onchange: changed });
-    const reset = make("button", { type: "button", title: HELP, onclick: () => this.#moved(this.home()) }, "Whole room");
+    const goHome = () => {
+      this.home();
+      this.onMove?.();
+    };
+    const reset = make("button", { type: "button", title: HELP, onclick: goHome }, "Whole room");
     const height = make("label", {}, "Height", this.cutSlider);
     this.stage.append(make("div.tools", {}, height, make("label", {}, this.wallSwitch, "See in"), reset));
   }
@@ -146,7 +154,7 @@ export class Viewer {
     new ResizeObserver(() => this.#resize()).observe(this.stage);
     this.controls.addEventListener("change", () => this.#redraw());
     this.controls.addEventListener("start", () => (this.#atHome = false));
-    this.controls.addEventListener("end", () => this.#moved());
+    this.controls.addEventListener("end", () => this.onMove?.());
     this.canvas.addEventListener("webglcontextrestored", () => this.#redraw());
     this.canvas.addEventListener("keydown", (event) => this.#press(event));
     let pressed;
@@ -160,7 +168,6 @@ export class Viewer {
   #press(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const [across, upward] = KEYS[event.key] ?? [];
-    this.#atHome = false;
     if (event.key in KEYS && event.shiftKey) this.controls.pan(40 * across, 40 * upward);
     else if (across) this.controls.rotateLeft(0.15 * across);
     else if (upward) this.controls.rotateUp(0.1 * upward);
@@ -169,10 +176,7 @@ export class Viewer {
     else if (event.key === "Home") this.home();
     else return;
     event.preventDefault();
-    this.#moved();
-  }
-
-  #moved() {
+    this.#atHome = event.key === "Home";
     this.onMove?.();
   }
 
@@ -208,7 +212,7 @@ export class Viewer {
     this.#frame ??= requestAnimationFrame(() => {
       this.#frame = null;
       this.camera.updateMatrixWorld();
-      this.cloud.set({ cut: this.cutSlider.valueAsNumber, cutWalls: Number(this.wallSwitch.checked) });
+      this.cloud.set({ cut: this.cutSlider.valueAsNumber, seeIn: Number(this.wallSwitch.checked) });
       if (this.#pointsChanged) this.cloud.draw(this.camera);
       this.#pointsChanged = false;
       this.overlay.draw(this.camera, ...this.#size);
