@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from cross3dvg.datasets.rscan_alignment import align_folder, labels_file, read_matrices
+from cross3dvg.datasets.rscan_alignment import align_folder, is_labelled, read_matrices
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.levelling import find_room_frame
 from cross3dvg.geometry.room_frame import RoomFrame
@@ -12,12 +12,12 @@ from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
 
 
-def level(scan: Scan, up: str | None = None, unit: str | float | None = None) -> RoomFrame:
-    """`find_room_frame` with the conventions of the scan's format, and its name in any message."""
+def level(scan: Scan, up: str | None = None, unit: str | float | None = None, source: object = None) -> RoomFrame:
+    """`find_room_frame` with the conventions of the scan's format. Messages name `source`, or else the scan."""
     try:
         return find_room_frame(scan.points, up=up, unit=unit, usual_up=scan.usual_up, usual_unit=scan.usual_unit)
     except InputError as error:
-        raise InputError(f"{scan.name}: {error}") from None
+        raise InputError(f"{source or scan.name}: {error}") from None
 
 
 def align_scan(
@@ -33,7 +33,7 @@ def align_scan(
     if matrices is not None:
         room = align_folder(path, read_matrices(matrices))
     else:
-        room = align_folder(path) if labels_file(path) and not is_stated else level(scan, up, unit)
+        room = align_folder(path) if is_labelled(path) and not is_stated else level(scan, up, unit, path)
     if out is not None:
         write_scan(out, scan.in_room_frame(room))
     return RoomFrame(room.matrix, scan.notes + room.notes)

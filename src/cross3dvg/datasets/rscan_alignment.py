@@ -1,15 +1,17 @@
 """Put 3RScan scans in the paper's frame: the longest wall along an axis, the floor at zero, rescans on their room."""
 
+import os
 import pickle
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
+from cross3dvg.datasets.labelled import LabelledObject
+from cross3dvg.datasets.rscan import GROUPS, LABELLED_MESH, MESH, ROOMS_FILE, SEGMENTS, read_labelled
 from cross3dvg.errors import InputError
 from cross3dvg.files import read_json
 from cross3dvg.geometry.boxes import Points, centers, enclosing, sizes
@@ -18,23 +20,19 @@ from cross3dvg.geometry.levelling.axes import turn_about_z, wall_angle
 from cross3dvg.geometry.levelling.surface import sample_surface
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.scans.formats.ply_elements import read_elements
-from cross3dvg.scans.reading import read_scan
 from cross3dvg.scans.storage import blaming
 
 Matrix = Float[np.ndarray, "4 4"]
-Ids = Int[np.ndarray, " points"]
 
-ROOMS_FILE = "3RScan.json"
-LABELS_FILES = ("labels.instances.annotated.v2.ply", "labels.instances.annotated.ply")
-# 3RScan's global ids.
-FLOOR = 188
-GUIDES = {"wall": (503,), "curtain, window or doorframe": (129, 520, 524, 158)}
+GUIDES = {"wall": ("wall",), "curtain, window or doorframe": ("curtain", "window", "windows", "doorframe")}
 SHORTEST_GUIDE, FEWEST_GUIDE_POINTS = 0.8, 100
+GLOBAL_IDS = {188: "floor", 503: "wall", 129: "curtain", 520: "window", 524: "windows", 158: "doorframe"}
+"""The classes that matter here, so that the label mesh is enough, without the dataset's class table."""
 
 
-def labels_file(folder: Path) -> Path | None:
-    """The annotated mesh of a 3RScan scan's folder; None for any other path."""
-    return next((folder / name for name in LABELS_FILES if (folder / name).is_file()), None)
+def is_labelled(folder: Path) -> bool:
+    """Whether this is the folder of a 3RScan scan with its labels."""
+    return (folder / LABELLED_MESH).is_file() or all((folder / name).is_file() for name in (MESH, GROUPS, SEGMENTS))
 
 
 def align_folder(folder: Path | str, matrices: Mapping[str, Matrix] | None = None) -> RoomFrame:
@@ -43,14 +41,13 @@ def align_folder(folder: Path | str, matrices: Mapping[str, Matrix] | None = Non
     A rescan is first moved onto its room's reference scan, if 3RScan.json lies beside the scan folders or one level
     up. It then takes the reference's alignment: from `matrices` if given, or else from the labels.
     """
-    folder = Path(folder).absolute()
-    folder = folder.resolve() if folder.name == ".." else folder
+    folder = Path(os.path.abspath(folder))  # noqa: PTH100 (a linked folder keeps its name and its neighbours)
     reference, to_reference = _reference_of(folder)
     if matrices is not None:
         return _supplied(folder, reference, to_reference, matrices)
     if reference == folder.name:
         return _align_scan(folder, np.eye(4))
-    if labels_file(folder.with_name(reference)):
+    if is_labelled(folder.with_name(reference)):
         room = _align_scan(folder.with_name(reference), np.eye(4))
         note = f"Moved onto its reference scan, {reference}, and aligned with that."
     else:
@@ -59,13 +56,13 @@ def align_folder(folder: Path | str, matrices: Mapping[str, Matrix] | None = Non
     return RoomFrame(room.matrix @ to_reference, (note, *room.notes))
 
 
-def align_labelled(points: Points, object_ids: Ids, global_ids: Ids) -> RoomFrame:
-    """Turn about z and shift a scan that is in metres with z up, by the object and the class of each point."""
-    guide, guide_points = _longest_guide(points, object_ids, global_ids)
+def align_labelled(points: Points, objects: Sequence[LabelledObject]) -> RoomFrame:
+    """Turn about z and shift a scan that is in metres with z up, by its walls and floor or, with no objects, by its shape."""
+    guide, guide_points = _longest_guide(points, objects)
     angle = wall_angle(sample_surface(guide_points, sizes(enclosing(guide_points))), np.eye(3))
     rotation = turn_about_z(angle)
-    on_floor = global_ids == FLOOR
-    floor = float(np.median(points[on_floor, 2])) if on_floor.any() else floor_height(points)
+    floors = [points[item.vertices, 2] for item in objects if item.label == "floor" and len(item.vertices)]
+    floor = float(np.median(np.concatenate(floors))) if floors else floor_height(points)
     origin = np.r_[centers(enclosing(points @ rotation.T))[:2], floor] @ rotation
     note = f"Aligned to {guide}, at {np.degrees(angle):.1f}°; the floor was at {floor:.2f} m."
     return RoomFrame.from_parts(rotation, 1.0, origin, (note,))
@@ -91,33 +88,35 @@ def _supplied(folder: Path, reference: str, to_reference: Matrix, matrices: Mapp
 
 
 def _align_scan(folder: Path, moved_by: Matrix) -> RoomFrame:
-    path = labels_file(folder)
-    if path is None:
-        points = RoomFrame(moved_by).to_room(read_scan(folder).points)
-        unlabelled = np.zeros(len(points), int)
-        room = align_labelled(points, unlabelled, unlabelled)
-        return replace(room, notes=("It has no labels.", *room.notes))
-    points, object_ids, global_ids = _read_labels(path)
-    return align_labelled(RoomFrame(moved_by).to_room(points), object_ids, global_ids)
+    if (folder / LABELLED_MESH).is_file():
+        points, objects = _read_label_mesh(folder / LABELLED_MESH)
+    else:
+        mesh = read_labelled(folder)
+        points, objects = mesh.scan.points, mesh.objects
+    if len(points) < FEWEST_GUIDE_POINTS or not np.isfinite(points).all() or not sizes(enclosing(points)).all():
+        raise InputError(f"{folder}: its mesh is not a room: the vertices are too few, flat or not finite")
+    return align_labelled(RoomFrame(moved_by).to_room(points), objects)
 
 
-def _read_labels(path: Path) -> tuple[Points, Ids, Ids]:
+def _read_label_mesh(path: Path) -> tuple[Points, list[LabelledObject]]:
     with blaming(path), path.open("rb") as stream:
         elements, _ = read_elements(stream, path.stat().st_size)
         columns = elements["vertex"].values if "vertex" in elements else {}
         if not {"x", "y", "z", "objectid", "globalid"} <= set(columns):
             raise ValueError("is not a 3RScan label file: its vertices need x, y, z, objectId and globalId")
-        points = np.column_stack([columns[axis] for axis in "xyz"]).astype(float)
-        if len(points) < FEWEST_GUIDE_POINTS or not np.isfinite(points).all() or not sizes(enclosing(points)).all():
-            raise ValueError("does not hold a room's finite vertices")
-    return points, columns["objectid"], columns["globalid"]
+    object_ids = columns["objectid"]
+    objects = [
+        LabelledObject(int(number), label, np.flatnonzero(object_ids == number))
+        for global_id, label in GLOBAL_IDS.items()
+        for number in np.unique(object_ids[columns["globalid"] == global_id])
+    ]
+    return np.column_stack([columns[axis] for axis in "xyz"]).astype(float), objects
 
 
-def _longest_guide(points: Points, object_ids: Ids, global_ids: Ids) -> tuple[str, Points]:
-    for name, classes in GUIDES.items():
-        objects = [points[object_ids == number] for number in np.unique(object_ids[np.isin(global_ids, classes)])]
-        guides = [part for part in objects if len(part) >= FEWEST_GUIDE_POINTS and _length(part) >= SHORTEST_GUIDE]
-        if guides:
+def _longest_guide(points: Points, objects: Sequence[LabelledObject]) -> tuple[str, Points]:
+    for name, labels in GUIDES.items():
+        parts = [points[item.vertices] for item in objects if item.label in labels]
+        if guides := [part for part in parts if len(part) >= FEWEST_GUIDE_POINTS and _length(part) >= SHORTEST_GUIDE]:
             return f"the longest {name}", max(guides, key=_length)
     return "all its upright surfaces", points
 

@@ -24,7 +24,7 @@ from cross3dvg.training.other_scanners import Room, rescanned
 
 HELD_OUT_ROOM = "scene0000"
 FEWEST_POINTS = 2000
-HIDDEN, EPOCHS, BATCH = 32, 30, 64
+HIDDEN, EPOCHS, BATCH, DROPOUT = 48, 30, 64, 0.25
 
 
 class Example(NamedTuple):
@@ -67,7 +67,7 @@ def fit_scorer(name: str, features: np.ndarray, chances: np.ndarray) -> dict[str
     for _ in track(range(EPOCHS), f"Fitting the {name} scorer"):
         for rows in torch.randperm(len(inputs)).split(BATCH):
             # All the choices of one example lose the same features.
-            kept = torch.nn.functional.dropout(torch.ones(len(rows), 1, len(mean)), 0.2)
+            kept = torch.nn.functional.dropout(torch.ones(len(rows), 1, len(mean)), DROPOUT)
             scores = out(hidden(inputs[rows] * kept).relu()).squeeze(-1)
             optimiser.zero_grad()
             torch.nn.functional.cross_entropy(scores, targets[rows]).backward()
@@ -81,7 +81,7 @@ def fit_scorer(name: str, features: np.ndarray, chances: np.ndarray) -> dict[str
     }
 
 
-def run(source: Path, /, out: Path = WEIGHTS, views: int = 32, seed: int = 0) -> None:
+def run(source: Path, /, out: Path = WEIGHTS, views: int = 40, seed: int = 0) -> None:
     """Fit the scorers of up and size on a prepared ScanNet set.
 
     Args:

@@ -6,10 +6,11 @@ import numpy as np
 from jaxtyping import Bool
 
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.geometry.boxes import Points, enclosing
+from cross3dvg.geometry.boxes import Bounds, Points, bounds_from, centers, enclosing, sizes
 from cross3dvg.geometry.levelling.axes import turn_about_z
+from cross3dvg.geometry.levelling.surface import robust_bounds
 
-ADDED_POINTS_PER_SQUARE_METRE = 250
+ADDED_POINTS_PER_SQUARE_METRE = 200
 VIEW_PIXELS = np.array([72, 54])
 VIEW_HALF_WIDTHS = np.array([0.62, 0.46])
 """Tangents of half a depth camera's field of view."""
@@ -31,7 +32,7 @@ class Room:
 def rescanned(room: Room, rng: np.random.Generator) -> Points:
     """One of the views below at random, in metres with z up, a little stretched and noisy."""
     views = [unchanged, closed, attic, low, corner, floorless, single_view, storeys]
-    view = views[rng.choice(len(views), p=[0.19, 0.2, 0.08, 0.12, 0.18, 0.07, 0.12, 0.04])]
+    view = views[rng.choice(len(views), p=[0.13, 0.35, 0.06, 0.1, 0.17, 0.05, 0.11, 0.03])]
     points = view(room, rng) * [*rng.uniform(0.85, 1.2, 2), rng.normal(1, 0.02)]
     points[:, 0] *= rng.choice([-1, 1])
     return points + rng.uniform(-1, 1, points.shape) * rng.uniform(0.001, 0.025)
@@ -42,22 +43,30 @@ def unchanged(room: Room, rng: np.random.Generator) -> Points:
 
 
 def closed(room: Room, rng: np.random.Generator) -> Points:
-    """As a laser scanner sees it: walls up to a ceiling, which may carry lamps, and often the whole floor."""
-    low_corner, high_corner = np.split(enclosing(room.points), 2)
-    height = max(high_corner[2] - 0.1, rng.uniform(2.3, 3.2) if rng.random() < 0.85 else rng.uniform(3.2, 4.5))
-    low_corner[2], high_corner[2] = 0, height
+    """As a phone or a laser scanner sees it: walls up to a ceiling. Often only a part, walled off as a small room."""
+    is_part = rng.random() < 0.6
+    if is_part:
+        spot, half_size = 0.6 * rng.choice(room.points)[:2], rng.uniform(1.2, 3.2, 2)
+        inside = (np.abs(room.points[:, :2] - spot) < half_size).all(1)
+        room = Room(room.points[inside], room.is_wall[inside]) if inside.mean() > 0.2 else room
+    shell = robust_bounds(room.points, 0.01).astype(float)
+    usual_height = rng.uniform(2.3, 3.3) if rng.random() < 0.9 else rng.uniform(3.3, 4.5)
+    shell[[2, 5]] = 0, max(shell[5], usual_height)
+
     walls = room.points[room.is_wall]
-    raised = np.column_stack([walls[:, :2], rng.uniform(0, height, len(walls))])
-    parts = [room.points, raised, _face(low_corner, high_corner, 2, height, rng)]
-    if rng.random() < 0.75:
-        parts.append(_face(low_corner, high_corner, 2, 0, rng))
-    if rng.random() < 0.5:
-        sides = [(axis, corner[axis]) for axis in (0, 1) for corner in (low_corner, high_corner)]
-        parts += [_face(low_corner, high_corner, axis, place, rng) for axis, place in sides]
-    for _ in range(rng.integers(5)):
-        lamp = rng.uniform(low_corner, high_corner)
-        parts.append(_face(lamp, lamp + rng.uniform(0.2, 1.0, 3), 2, height - rng.uniform(0.05, 0.6), rng))
-    return np.concatenate(parts)
+    raised = np.column_stack([walls[:, :2], rng.uniform(0, shell[5], len(walls))])
+    faces = [5, *([0, 1, 3, 4] if is_part or rng.random() < 0.5 else [])]
+    added = [raised, *(_face(shell, face, rng) for face in faces)]
+    if rng.random() < 0.85:
+        floor = _face(shell, 2, rng)
+        added.append(floor if rng.random() < 0.4 else _off_furniture(floor, room.points))
+    added += [_fitting(shell, rng) for _ in range(rng.integers(6))]
+    points = np.concatenate(added)
+    for hole in rng.choice(points, rng.integers(7)):
+        points = points[np.abs(points - hole).max(1) > rng.uniform(0.3, 0.9)]
+    # Real walls and ceilings are not quite flat.
+    points += rng.uniform(0, 0.03) * np.sin(points @ rng.normal(0, 2, (3, 3)))
+    return np.concatenate([room.points, points])
 
 
 def attic(room: Room, rng: np.random.Generator) -> Points:
@@ -113,8 +122,33 @@ def storeys(room: Room, rng: np.random.Generator) -> Points:
     return np.concatenate([points + np.array([0, 0, storey * rise]) for storey in range(rng.integers(2, 4))])
 
 
-def _face(low_corner: np.ndarray, high_corner: np.ndarray, axis: int, place: float, rng: np.random.Generator) -> Points:
-    area = np.delete(high_corner - low_corner, axis).prod()
-    points = rng.uniform(low_corner, high_corner, (int(area * ADDED_POINTS_PER_SQUARE_METRE), 3))
-    points[:, axis] = place
+def _face(box: Bounds, face: int, rng: np.random.Generator) -> Points:
+    """Points on the face that has the coordinate `box[face]`."""
+    area = np.delete(sizes(box), face % 3).prod()
+    points = rng.uniform(box[:3], box[3:], (int(area * ADDED_POINTS_PER_SQUARE_METRE), 3))
+    points[:, face % 3] = box[face]
     return points
+
+
+def _off_furniture(floor: Points, furniture: Points) -> Points:
+    low_things = furniture[(furniture[:, 2] > 0.15) & (furniture[:, 2] < 0.9)]
+    covered, places = (np.floor(part[:, :2] / 0.15).astype(int) @ [1000, 1] for part in (low_things, floor))
+    return floor[~np.isin(places, covered)]
+
+
+def _fitting(shell: Bounds, rng: np.random.Generator) -> Points:
+    """A lamp or a beam under the ceiling, or a recess in a wall."""
+    size, middle = np.r_[rng.uniform(0.2, 1.0, 2), rng.uniform(0.05, 0.5)], rng.uniform(shell[:3], shell[3:])
+    if rng.random() < 0.6:
+        middle[2] = shell[5] - size[2] / 2 - rng.choice([0, 0, 0.3])
+        if rng.random() < 0.5:
+            along = rng.integers(2)
+            size[along], middle[along] = sizes(shell)[along], centers(shell)[along]
+        open_face = 5
+    else:
+        wall = rng.choice([0, 1, 3, 4])
+        size, middle[2] = rng.uniform(0.7, 1.8, 3), rng.uniform(1.0, 1.6)
+        size[wall % 3] = rng.uniform(0.1, 0.6)
+        middle[wall % 3] = shell[wall] + size[wall % 3] * (0.5 if wall > 2 else -0.5)
+        open_face = (wall + 3) % 6
+    return np.concatenate([_face(bounds_from(middle, size), face, rng) for face in range(6) if face != open_face])

@@ -6,6 +6,7 @@ from jaxtyping import Float
 from cross3dvg.geometry.boxes import sizes
 from cross3dvg.geometry.levelling.surface import Surface, robust_bounds
 
+UP_CHOICES = ("+x", "+y", "+z", "-x", "-y", "-z")
 LAYERS = 12
 """The room's bounds are cut into this many slices along each axis."""
 RIM = 2
@@ -19,7 +20,7 @@ LOWEST_HEIGHT, HEIGHT_BINS = 0.15, 52
 
 
 def up_features(surface: Surface) -> Float[np.ndarray, "6 features"]:
-    """For a surface turned to its main axes, a description free of scale with each of +x, +y, +z, -x, -y, -z as up."""
+    """For a surface turned to its main axes, a description free of scale with each of `UP_CHOICES` as up."""
     bounds = robust_bounds(surface.points)
     extent = np.maximum(sizes(bounds), surface.spacing)
     slices = np.clip((surface.points - bounds[:3]) * (LAYERS / extent), 0, LAYERS - 1).astype(np.intp)
@@ -60,7 +61,11 @@ def _profiles(level: np.ndarray, walls: np.ndarray, rest: np.ndarray) -> Float[n
     alone = columns[:, columns.sum(0) == 1].sum(1)
     inner = kinds[:, :, RIM:-RIM, RIM:-RIM]
     counts = np.array([columns.sum(1), ends, alone]) / columns.shape[1]
-    return np.concatenate([kinds.sum((2, 3)), inner.sum((2, 3)), counts])
+    # In a closed room the furniture is a small share of the area, so it is also measured against itself.
+    furniture = np.zeros((3, LAYERS))
+    furniture[:, 1:-1] = kinds[:, 1:-1, 1:-1, 1:-1].sum((2, 3))
+    furniture /= furniture.sum() + 0.005
+    return np.concatenate([kinds.sum((2, 3)), inner.sum((2, 3)), counts, furniture])
 
 
 def _stacking(level: np.ndarray, unlevel: np.ndarray) -> Float[np.ndarray, "2 measures"]:

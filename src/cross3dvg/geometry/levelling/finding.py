@@ -24,7 +24,9 @@ LEAST_FACING_SHARE = 0.1
 """Of a room's area, at least this much faces its three axes; on a ball, 0.05 does."""
 LEAST_ACROSS_SHARE = 0.04
 """And this much stands across the main one, unlike a sheet or a landscape."""
-LEAST_FURNITURE_SHARE = 0.005
+LEAST_FLATNESS = 0.05
+"""Points that fill a volume have less."""
+LEAST_FURNITURE_SHARE, BOX_FACING_SHARE = 0.005, 0.8
 SURE = 0.9
 MOST_TILT_FROM_STATED_UP = 35.0
 
@@ -60,13 +62,16 @@ def find_room_frame(
         return _placed(cloud, AXIS_TURNS[stated_up], scale, None, ("Taken as stated: it does not look like a room.",))
 
     doubts: list[str] = []
+    likely_scale = scale or (parse_unit(usual_unit) if usual_unit else None)
     if stated_up is None:
-        rough_up = _find_up(cloud, surface, axes, parse_up(usual_up or "+z"), doubts)
+        rough_up, chance = choose_up(cloud.tiles, axes, parse_up(usual_up or "+z"), likely_scale)
+        doubts += _doubts_of_up(surface, axes, chance)
     else:
         rough_up = _axis_near(axes, stated_up)
     rotation = frame_on_floor(surface, rough_up)
     if scale is None:
-        scale = _find_unit(cloud, rotation, parse_unit(usual_unit) if usual_unit else None, doubts)
+        scale, chance = choose_unit([tile.turned(rotation) for tile in cloud.tiles], likely_scale)
+        doubts += _doubts_of_unit(scale, chance)
     rotation = _without_slight_turns(rotation, scale * sizes(robust_bounds(cloud.probe @ rotation.T)).max())
     return _placed(cloud, rotation, scale, floor_level(surface.turned(rotation)), tuple(doubts))
 
@@ -85,14 +90,14 @@ def _survey_of(points: Points) -> Survey:
 
 
 def _room_surface(cloud: Survey) -> tuple[Surface, Rotation]:
-    if len(cloud.probe) < MIN_POINTS:
-        raise InputError(f"it has only {len(cloud.probe)} distinct points")
+    if not cloud.tiles and len(cloud.probe) < MIN_POINTS:
+        raise InputError(f"it has fewer than {MIN_POINTS} distinct points")
     if not cloud.tiles:
-        raise InputError("its points lie in one plane or line, or in a few spots")
+        raise InputError("its points lie in one plane or line, or are on no room's scale")
     surface = Surface.joined(cloud.tiles)
     axes = main_axes(surface)
     shares = facing_shares(surface, axes)
-    if shares.sum() < LEAST_FACING_SHARE:
+    if shares.sum() < LEAST_FACING_SHARE or surface.flatness.mean() < LEAST_FLATNESS:
         raise InputError("it has no floor or walls")
     is_across = np.abs(surface.normals @ axes[shares.argmax()]) < 0.5
     if np.average(is_across, weights=surface.areas) < LEAST_ACROSS_SHARE:
@@ -100,28 +105,24 @@ def _room_surface(cloud: Survey) -> tuple[Surface, Rotation]:
     return surface, axes
 
 
-def _find_up(cloud: Survey, surface: Surface, axes: Rotation, usual_up: str, doubts: list[str]) -> Direction:
-    up, chance = choose_up(cloud.tiles, axes, usual_up)
-    if chance < SURE:
-        if _is_bare(surface.turned(axes)):
-            raise InputError("cannot tell which way is up, since the room is a bare box; give --up")
-        doubts.append(f"Up is uncertain ({chance:.0%}): if it is wrong, give --up.")
-    return up
+def _doubts_of_up(surface: Surface, axes: Rotation, chance: float) -> list[str]:
+    if chance >= SURE:
+        return []
+    if _is_bare(surface.turned(axes)):
+        raise InputError("cannot tell which way is up, since the room is a bare box; give --up")
+    return [f"Up is uncertain ({chance:.0%}): if it is wrong, give --up."]
 
 
-def _find_unit(cloud: Survey, rotation: Rotation, usual_unit: float | None, doubts: list[str]) -> float:
-    scale, chance = choose_unit([tile.turned(rotation) for tile in cloud.tiles], usual_unit)
+def _doubts_of_unit(scale: float, chance: float) -> list[str]:
     if scale not in METRES_IN.values():
-        doubts.append("No usual unit fits, so the scale is estimated from heights: if you know it, give --unit.")
-    elif chance < SURE:
-        doubts.append(f"The unit is uncertain ({chance:.0%}): if it is wrong, give --unit.")
-    return scale
+        return ["No usual unit fits, so the scale is estimated from heights: if you know it, give --unit."]
+    return [] if chance >= SURE else [f"The unit is uncertain ({chance:.0%}): if it is wrong, give --unit."]
 
 
 def _is_bare(aligned: Surface) -> bool:
     bounds = robust_bounds(aligned.points)
     is_inside = (np.abs(aligned.points - centers(bounds)) < 0.45 * sizes(bounds)).all(1)
-    return bool(is_inside.mean() < LEAST_FURNITURE_SHARE)
+    return bool(is_inside.mean() < LEAST_FURNITURE_SHARE and facing_shares(aligned, np.eye(3)).sum() > BOX_FACING_SHARE)
 
 
 def _axis_near(axes: Rotation, stated_up: str) -> Direction:

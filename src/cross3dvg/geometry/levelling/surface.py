@@ -12,7 +12,9 @@ from cross3dvg.geometry.voxels import voxelise
 PerSample = Float[np.ndarray, " samples"]
 
 MIN_POINTS = 200
-PROBE_POINTS = 1500
+PROBE_POINTS, LANDMARKS = 1500, 150
+EXTREME = 1e7
+"""No unit makes a room this large, or this many times smaller than 1."""
 KEPT_POINTS = 150_000
 """Larger clouds are thinned to this many points, or to a tenth if that is more."""
 FEWEST_SAMPLES, MOST_SAMPLES, POINTS_PER_SAMPLE = 4000, 12_000, 25
@@ -65,13 +67,13 @@ def survey(points: Points) -> Survey:
     probe = _distinct_sample(points, ranks)
     origin = np.sort(probe, axis=0)[len(probe) // 2]
     probe = probe - origin
-    if len(probe) < MIN_POINTS:
+    radius = _quantile(np.abs(probe).max(1), 0.5)
+    if len(probe) < MIN_POINTS or not 1 / EXTREME < radius < EXTREME:
         return Survey(origin, probe, [])
 
-    # Anything far beyond the bulk of the points is a stray.
-    squared_radii = _squared_lengths(probe)
-    squared_reach = 4 * np.sort(squared_radii)[int(0.95 * len(probe))]
-    probe = probe[squared_radii <= squared_reach]
+    probe = _without_strays(probe, radius)
+    squared_reach = 4 * _quantile(_squared_lengths(probe), 0.95)
+    probe = probe[_squared_lengths(probe) <= squared_reach]
     if len(points) > KEPT_POINTS:
         points = points[ranks < _rank_below(max(KEPT_POINTS / len(points), 0.1))]
     with np.errstate(over="ignore"):
@@ -95,7 +97,7 @@ def sample_surface(points: Points, extent: Float[np.ndarray, "3"]) -> Surface:
         cell *= float(np.sqrt(len(samples) / min(wanted, len(points) / 2)))
         samples = voxelise(points, cell).points
 
-    neighbours, distances = nearest_neighbours(samples, NEIGHBOURS, 1.8 * cell, doublings=1)
+    neighbours, distances = nearest_neighbours(samples, NEIGHBOURS, 1.8 * cell, doublings=3)
     normals, curvature = surface_normals(samples, neighbours)
     reach = distances[:, -1]
     neighbour_means = samples.take(neighbours.T, axis=0).mean(0)
@@ -108,7 +110,7 @@ def sample_surface(points: Points, extent: Float[np.ndarray, "3"]) -> Surface:
     )
     # Isolated points are noise in the air, and would count for the most area. An empty place holds the point itself.
     has_neighbours = neighbours[:, -1] != np.arange(len(samples))
-    kept = has_neighbours & (reach < 2.2 * np.sort(reach)[len(reach) // 2])
+    kept = has_neighbours & (reach < 2.2 * _quantile(reach, 0.5))
     return Surface(*(column.compress(kept, axis=0) for column in columns))
 
 
@@ -117,6 +119,21 @@ def robust_bounds(points: Points, outside: float = 0.005) -> Bounds:
     skipped = int(outside * len(points))
     ordered = np.sort(points.T, axis=1)
     return np.concatenate([ordered[:, skipped], ordered[:, -1 - skipped]])
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    return float(np.sort(values)[int(share * len(values))])
+
+
+def _without_strays(probe: Points, radius: float) -> Points:
+    """Drop the points that lie much further from a few random others than most points do."""
+    probe = probe[np.abs(probe).max(1) < 1000 * radius]
+    landmarks = probe[:LANDMARKS]
+    squared_gaps = -2 * landmarks @ probe.T
+    squared_gaps += _squared_lengths(landmarks)[:, None]
+    np.fill_diagonal(squared_gaps, np.inf)
+    nearest = np.maximum(squared_gaps.min(0) + _squared_lengths(probe), 0)
+    return probe[nearest <= 9 * _quantile(nearest, 0.8)]
 
 
 def _squared_lengths(points: Points) -> PerSample:
