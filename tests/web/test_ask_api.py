@@ -93,6 +93,7 @@ def test_foreign_hosts_and_origins_are_refused(connect):
     for origin, status in [("http://localhost:8000", 200), ("http://localhost:81", 403), ("null", 403)]:
         assert client.post("/api/ground", json=QUESTION, headers={"Origin": origin}).status_code == status
     assert client.get("/api/scans/flat/points", headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
+    assert client.get("/api/scans", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 403
 
 
 @pytest.mark.parametrize(

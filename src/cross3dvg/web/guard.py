@@ -68,6 +68,8 @@ class Guard:
         host, origin = headers.get("host", ""), headers.get("origin")
         if not self.access.knows(host):
             return _refuse(400, "This server does not answer to that name. Its owner can give it --public-url.")
+        if not self.tokens and ("x-forwarded-for" in headers or "forwarded" in headers):
+            return _refuse(403, "This server has no token, so it takes nothing through a proxy: give it --public-url.")
         foreign = origin not in (None, f"http://{host}", f"https://{host}", self.access.public_origin)
         if foreign or (path.startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site")):
             return _refuse(403, "Other sites may not use this server.")

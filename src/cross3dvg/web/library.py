@@ -49,6 +49,8 @@ class Library:
     @classmethod
     def of(cls, grounder: Grounder, sources: Sequence[Path], **options: Any) -> "Library":
         """Scans are indexed now, with the `options` of `Grounder.index`, and a set's when first asked for."""
+        if options.get("frames") and len(sources) != 1:
+            raise InputError("--frames belongs to one scan, so name exactly one")
         library = cls(grounder)
         for source in track(sources, "Opening scans"):
             if (source / "objects").is_dir():

@@ -56,6 +56,7 @@ async function openScan(name) {
   history.replaceState(null, "", `?${new URLSearchParams({ scan: name })}`);
   viewer.show(points, room.objects);
   describeRoom();
+  show(null);
   await (room.sources.length ? showExample(0) : ask());
 }
 
@@ -116,7 +117,6 @@ async function showExample(number) {
   const result = await api.get(`${room.path}/description?${query}`);
   if (turn !== latest) return;
   [example, exampleNumber, chosen] = [result, result.number, 0];
-  byId("position").textContent = `${result.number + 1} of ${result.count}`;
   sentence.value = result.answer.text;
   show(result.answer);
 }
@@ -128,6 +128,7 @@ function show(result) {
   };
   if (chosen >= answer?.matches.length) chosen = 0;
   say(byId("verdict"), ...(answer ? VERDICTS[answer.verdict] : [""]));
+  byId("position").textContent = example ? `${example.number + 1} of ${example.count}` : "";
   say(byId("truth"), ...(example ? judgement(example) : [""]));
   byId("examples").hidden = Boolean(answer);
   render();
