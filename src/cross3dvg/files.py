@@ -28,6 +28,12 @@ def replacing(path: Path | str) -> Iterator[Path]:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
 
 
+def refuse_to_overwrite(source: Path, *outputs: Path | None) -> None:
+    for output in outputs:
+        if output and output.exists() and source.exists() and output.samefile(source):
+            raise InputError(f"{output}: that is the input, which would be lost; choose another name")
+
+
 def read_json(path: Path | str) -> Any:
     try:
         return json.loads(Path(path).read_bytes())

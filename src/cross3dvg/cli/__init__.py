@@ -29,6 +29,17 @@ def _usage() -> str:
     return f"usage: cross3dvg COMMAND [OPTIONS]\n\n{rows}\n\nRun 'cross3dvg COMMAND --help' for a command's options."
 
 
+def _joined_axes(options: Sequence[str]) -> list[str]:
+    """In "--up -y" the axis would pass for an option."""
+    joined: list[str] = []
+    for option in options:
+        if joined[-1:] == ["--up"] and option.lower() in ("-x", "-y", "-z"):
+            joined[-1] = f"--up={option}"
+        else:
+            joined.append(option)
+    return joined
+
+
 def _dispatch(arguments: Sequence[str]) -> None:
     command, *options = arguments or ["--help"]
     if command in ("-h", "--help"):
@@ -43,7 +54,9 @@ def _dispatch(arguments: Sequence[str]) -> None:
         import tyro
 
         module = importlib.import_module(f"cross3dvg.cli.{command.replace('-', '_')}")
-        tyro.cli(module.run, args=options, prog=f"cross3dvg {command}", config=(tyro.conf.FlagCreatePairsOff,))
+        tyro.cli(
+            module.run, args=_joined_axes(options), prog=f"cross3dvg {command}", config=(tyro.conf.FlagCreatePairsOff,)
+        )
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -59,5 +72,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(130)
     except BrokenPipeError:
         sys.exit(141)
+    except OSError as error:
+        print(f"cross3dvg: {error}", file=sys.stderr)
+        sys.exit(2)
     finally:
         log.removeHandler(handler)

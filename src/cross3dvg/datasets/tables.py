@@ -11,10 +11,10 @@ from jaxtyping import Float
 
 from cross3dvg.errors import InputError
 from cross3dvg.files import read_json
-from cross3dvg.geometry.boxes import Bounds, bounds_from, centers, sizes
+from cross3dvg.geometry.boxes import Bounds, bounds_from, centers, enclosing, sizes
 
 STRUCTURE = ("wall", "floor", "ceiling")
-MAX_OBJECTS = 50_000
+MAX_OBJECTS = 20_000
 MAX_TABLE_BYTES = 100 * 2**20
 MAX_LABEL_CHARACTERS = 200
 MAX_COORDINATE = 1e12
@@ -49,6 +49,19 @@ class ObjectTable:
             features={name: values[rows] for name, values in self.features.items()},
         )
 
+    @classmethod
+    def joined(cls, tables: Sequence["ObjectTable"]) -> "ObjectTable":
+        """All the rows of tables that have the same features, with ids counted anew."""
+        labels = tuple(label for table in tables for label in table.labels)
+        return cls(
+            tuple(range(len(labels))),
+            labels,
+            np.concatenate([table.bounds for table in tables]),
+            np.concatenate([table.scores for table in tables]),
+            np.concatenate([table.colors for table in tables]),
+            {name: np.concatenate([table.features[name] for table in tables]) for name in tables[0].features},
+        )
+
     def to_records(self) -> list[dict[str, Any]]:
         records = []
         for row, (center, size) in enumerate(zip(centers(self.bounds), sizes(self.bounds), strict=True)):
@@ -63,12 +76,19 @@ class ObjectTable:
 
 def read_table(path: Path) -> ObjectTable:
     """Read an objects JSON: a list of {"id", "label", "center", "size"} with optional "rgb" and "score"."""
+    return table_from_records(read_table_json(path), str(path))
+
+
+def read_table_json(path: Path) -> Any:
     if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path}: an objects table may be {MAX_TABLE_BYTES >> 20} MiB at most")
-    return table_from_records(read_json(path), str(path))
+    return read_json(path)
 
 
 def table_from_records(records: Any, source: str) -> ObjectTable:
+    """A list of objects, bare or under "objects" as `cross3dvg objects --json` prints it."""
+    if isinstance(records, dict):
+        records = records.get("objects")
     if not isinstance(records, list) or not records:
         raise InputError(f'{source}: expected a non-empty list of {{"id", "label", "center", "size"}} objects')
     if len(records) > MAX_OBJECTS:
@@ -94,6 +114,11 @@ def _parse_object(record: Any, position: int) -> tuple[Any, ...]:
     if not isinstance(record, dict):
         raise ValueError("expected a JSON object")
     fields = {str(key).strip().lower(): value for key, value in record.items() if value is not None}
+    if isinstance(box := fields.get("box"), dict) and isinstance(corners := box.get("corners"), list) and corners:
+        bounds = enclosing(
+            np.array([_numbers(corner, "corners", 3, -MAX_COORDINATE, MAX_COORDINATE) for corner in corners])
+        )
+        fields |= {"center": centers(bounds), "size": sizes(bounds)}
     identifier, label = fields.get("id", position), fields.get("label")
     if isinstance(identifier, float) and identifier.is_integer():
         identifier = int(identifier)

@@ -26,6 +26,11 @@ class MergeTree:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def totals(self, values: Float[np.ndarray, "leaves columns"]) -> Float[np.ndarray, "nodes columns"]:
+        """Each node's sum over its leaves."""
+        running = np.vstack([np.zeros(values.shape[1]), values[self.order]]).cumsum(0)
+        return running[self.stops] - running[self.starts]
+
 
 def merge_tree(
     leaf_bounds: Bounds,

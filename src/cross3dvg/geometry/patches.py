@@ -60,7 +60,9 @@ def cut_into_patches(points: Points, threshold: float = PATCH_THRESHOLD) -> tupl
     touching, contacts = _find_contacts(*surface, neighbours, distances, patch, members, starts)
     spread = np.sqrt(np.abs(np.linalg.eigvalsh(means[:, 9:15][:, TENSOR_AS_MATRIX].reshape(-1, 3, 3))))
     shape = np.column_stack([spread, means[:, 15]])
-    patches = Patches(means[:, :3].copy(), bounds, total_areas, means[:, 3:9].copy(), shape, samples, touching, contacts)
+    patches = Patches(
+        means[:, :3].copy(), bounds, total_areas, means[:, 3:9].copy(), shape, samples, touching, contacts
+    )
     return patches, patch[voxels.of_point]
 
 

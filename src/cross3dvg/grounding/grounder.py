@@ -1,19 +1,27 @@
 """The entrance: load a model, index a scan."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cross3dvg.datasets.tables import ObjectTable, read_table
+from cross3dvg.datasets.tables import ObjectTable, read_table_json, table_from_records
 from cross3dvg.errors import InputError, require_extra
+from cross3dvg.geometry.boxes import enclosing
+from cross3dvg.geometry.conventions import stated_frame
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.model import Model, RunRecord
+from cross3dvg.grounding.saved_scenes import is_saved_scene, read_scene
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.scans.scan import Scan
 
 BUNDLED_RUN = Path(__file__).parent / "weights"
+SCAN_JSON_KEYS = {"frames", "asset"}
+"""A JSON object with one of these is nerfstudio's transforms.json or a glTF, not a table."""
 
-Source = str | Path | np.ndarray | Scan | ObjectTable
+Source = str | Path | ArrayLike | Scan | ObjectTable | list[dict]
 
 
 class Grounder:
@@ -44,20 +52,60 @@ class Grounder:
         *,
         align: bool = True,
         up: str | None = None,
-        unit: str | None = None,
+        unit: str | float | None = None,
         frames: str | Path | None = None,
     ) -> Scene:
-        """Do a room's work once."""
-        from cross3dvg.geometry.levelling import find_room_frame
-        from cross3dvg.scans.reading import read_scan
+        """Do a room's work once.
 
-        if isinstance(source, str | Path) and Path(source).suffix == ".json":
-            source = read_table(Path(source))
+        Args:
+            source: A scan's file or folder, an (N, 3) or (N, 6) array, an objects JSON or its list, or a saved scene.
+            align: Find up, the unit and the walls. If false, and for tables, the input is metres with z up.
+            up: The axis that points up, such as "y" or "-z".
+            unit: "m", "cm", "mm", "ft", "in", or the metres in one unit.
+            frames: Posed photographs of the scan, if they are not beside it.
+        """
+        if isinstance(source, str | os.PathLike):
+            path = Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib's raises for a name like "~scan.ply")
+            if is_saved_scene(path):
+                if up or unit or frames:
+                    raise InputError(f"{path}: a saved scene is already indexed, so up, unit and frames do not apply")
+                return Scene(self.model, *read_scene(path))
+            if path.suffix.lower() == ".json":
+                content = read_table_json(path)
+                if not isinstance(content, dict) or SCAN_JSON_KEYS.isdisjoint(content):
+                    source = table_from_records(content, str(path))
+        elif isinstance(source, list) and source and isinstance(source[0], dict):
+            source = table_from_records(source, "objects")
         if isinstance(source, ObjectTable):
-            return Scene(self.model, source, RoomFrame())
-        scan = source if isinstance(source, Scan) else read_scan(source, frames)
-        room = RoomFrame()
-        if align:
-            room = find_room_frame(scan.points, up=up, unit=unit, usual_up=scan.usual_up, usual_unit=scan.usual_unit)
+            if frames:
+                raise InputError("frames need a scan; a table of objects has no points to project into them")
+            return self._index_table(source, stated_frame(up, unit))
+        return self._index_scan(source, align, up, unit, frames)
+
+    def _index_table(self, table: ObjectTable, room: RoomFrame) -> Scene:
+        bounds = enclosing(room.to_room(table.bounds.reshape(-1, 3)).reshape(-1, 2, 3))
+        return Scene(self.model, replace(table, bounds=bounds), room)
+
+    def _index_scan(
+        self, source: Source, align: bool, up: str | None, unit: str | float | None, frames: str | Path | None
+    ) -> Scene:
+        # Imported late, with numba: tables and saved scenes need none of it.
+        from cross3dvg.datasets.aligning import level
+        from cross3dvg.scans.reading import read_frames, read_scan
+
+        if isinstance(source, Scan):
+            scan = replace(source, frames=read_frames(frames)) if frames else source
+        else:
+            scan = read_scan(source, frames)  # type: ignore[arg-type]
+        room = level(scan, up, unit) if align else _on_the_floor(scan, stated_frame(up, unit))
         scan = scan.in_room_frame(room)
         return Scene(self.model, self.model.find(scan), room, scan, scan.notes + room.notes)
+
+
+def _on_the_floor(scan: Scan, stated: RoomFrame) -> RoomFrame:
+    """The stated frame, moved so that the floor is at zero and the room at the origin."""
+    from cross3dvg.geometry.levelling import floor_height
+
+    points, matrix = stated.to_room(scan.points), stated.matrix.copy()
+    matrix[:3, 3] = -np.array([np.median(points[:, 0]), np.median(points[:, 1]), floor_height(points)])
+    return replace(stated, matrix=matrix)

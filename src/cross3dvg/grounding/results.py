@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from cross3dvg.datasets.tables import ObjectId
+from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Box
 
 Verdict = Literal["found", "several", "nothing"]
@@ -17,6 +18,12 @@ class Viewpoint:
     position: Sequence[float]
     direction: Sequence[float] | None = None
     """Towards the middle of the room when not given."""
+
+    @classmethod
+    def if_given(cls, position: Sequence[float] | None, direction: Sequence[float] | None) -> "Viewpoint | None":
+        if position is None and direction is not None:
+            raise InputError("a speaker who faces some way needs a position too")
+        return None if position is None else cls(position, direction)
 
 
 @dataclass(frozen=True, eq=False)

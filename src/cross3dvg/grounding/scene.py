@@ -11,6 +11,7 @@ from cross3dvg.errors import InputError
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.model import Model, Ranking
 from cross3dvg.grounding.results import Match, Matches, SceneObject, Verdict, Viewpoint
+from cross3dvg.grounding.saved_scenes import write_scene
 from cross3dvg.scans.scan import Scan
 
 MAX_SENTENCE_CHARACTERS = 2000
@@ -33,8 +34,9 @@ class Scene:
 
     @cached_property
     def objects(self) -> list[SceneObject]:
-        """Most confident first."""
-        return [self._object(row) for row in np.argsort(-self.table.scores, kind="stable")]
+        """Most confident first. Duplicates that a detector suppressed to a score of zero are left out."""
+        order = np.argsort(-self.table.scores, kind="stable")
+        return [self._object(row) for row in order if self.table.scores[row] > 0]
 
     def ground(self, text: str, top: int = 5, viewpoint: Viewpoint | None = None) -> Matches:
         """The `top` objects that best fit the sentence."""
@@ -42,19 +44,14 @@ class Scene:
 
     def ground_many(self, texts: Sequence[str], top: int = 5, viewpoint: Viewpoint | None = None) -> list[Matches]:
         """The same answers as `ground`, one for each sentence."""
-        if top < 1:
-            raise InputError(f"top must be at least 1, not {top}")
-        for text in texts:
-            check_sentence(text)
-        if self._rank is None or not texts:
+        check_question(texts, top)
+        if self._rank is None:
             return [Matches([], text, "nothing") for text in texts]
         rankings = self._rank(texts, viewpoint and self._in_room_frame(viewpoint))
         return [self._matches(text, ranking, top) for text, ranking in zip(texts, rankings, strict=True)]
 
     def save(self, path: str | Path) -> None:
         """Write the scene, so that `Grounder.index(path)` skips the scan's work."""
-        from cross3dvg.grounding.saved_scenes import write_scene
-
         write_scene(Path(path), self.table, self.room, self.scan, self.notes)
 
     def _object(self, row: int) -> SceneObject:
@@ -79,6 +76,15 @@ class Scene:
         if np.linalg.norm(direction[:2]) <= 1e-6 * abs(direction[2]):
             raise InputError("the viewpoint's direction is zero or vertical, so it has no left or right")
         return Viewpoint(position.tolist(), direction.tolist())
+
+
+def check_question(texts: Sequence[str], top: int) -> None:
+    if isinstance(texts, str) or not len(texts):
+        raise InputError("give a list of one or more sentences")
+    if top < 1:
+        raise InputError(f"top must be at least 1, not {top}")
+    for text in texts:
+        check_sentence(text)
 
 
 def check_sentence(text: str) -> None:

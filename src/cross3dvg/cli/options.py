@@ -1,0 +1,37 @@
+"""Options that the commands which index a scan share."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import tyro
+
+from cross3dvg.grounding.grounder import Grounder
+from cross3dvg.grounding.scene import Scene
+
+
+@dataclass(frozen=True)
+class _Indexing:
+    """How the scan is read."""
+
+    model: Path | None = None
+    """A folder from 'train' or 'import-weights', in place of the bundled model."""
+    frames: Path | None = None
+    """Posed photographs of the scan, if they are not beside it."""
+    up: str | None = None
+    """The axis that points up, such as y or -z, in place of finding it."""
+    unit: str | None = None
+    """m, cm, mm, ft, in, or the metres in one unit, in place of finding it."""
+    align: bool = True
+    """Take the input as metres, z up, with walls along the axes, and give axis-aligned boxes."""
+
+    def scene(self, scan: Path) -> Scene:
+        scene = Grounder.load(self.model).index(scan, align=self.align, up=self.up, unit=self.unit, frames=self.frames)
+        for note in scene.notes:
+            logging.getLogger(__name__).info("%s", note)
+        return scene
+
+
+Indexing = Annotated[_Indexing, tyro.conf.arg(name="")]
+USUAL_INDEXING = _Indexing()

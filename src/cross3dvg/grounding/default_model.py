@@ -1,0 +1,52 @@
+"""The default model: the finder and the localiser, on ONNX Runtime."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cross3dvg.datasets.tables import ObjectTable
+from cross3dvg.errors import InputError
+from cross3dvg.grounding.localiser.localiser import Localiser, SceneRanker
+from cross3dvg.grounding.localiser.words import Lexicon
+from cross3dvg.grounding.model import RunRecord
+from cross3dvg.grounding.runtime import OnnxNetwork
+from cross3dvg.scans.scan import Frame, Scan
+
+if TYPE_CHECKING:
+    from cross3dvg.grounding.finder.finder import Finder
+
+LEXICON_FILE = "words.npz"
+THREADS = {"patches": 4, "screen": 1, "namer": 1, "scene": 1, "sentence": 1, "match": 1}
+"""Each network, and the most threads that it gains from."""
+
+
+class DefaultModel:
+    def __init__(self, folder: Path, record: RunRecord) -> None:
+        self.folder = folder
+        self.classes: list[str] = record.settings["classes"]
+        self.localiser = Localiser(self._run, self.classes, Lexicon.load(folder / LEXICON_FILE))
+        self._networks: dict[str, OnnxNetwork] = {}
+
+    @cached_property
+    def finder(self) -> "Finder":
+        """Loaded late: tables and saved scenes need neither it nor numba."""
+        from cross3dvg.grounding.finder.finder import Finder
+
+        return Finder(self._run, self.classes)
+
+    def find(self, scan: Scan) -> ObjectTable:
+        try:
+            return self.finder.find(scan.points, scan.colors)
+        except InputError as error:
+            raise InputError(f"{scan.name}: {error}") from error
+
+    def encode(self, objects: ObjectTable, frames: Sequence[Frame]) -> SceneRanker:
+        return SceneRanker(self.localiser, objects)
+
+    def _run(self, name: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
+        if name not in self._networks:
+            self._networks[name] = OnnxNetwork(self.folder / f"{name}.onnx", THREADS[name])
+        return self._networks[name](inputs)

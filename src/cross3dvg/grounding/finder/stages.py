@@ -1,0 +1,47 @@
+"""The finder's pass over one set of patches. Training runs it on torch modules, and inference on ONNX Runtime."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from cross3dvg.geometry.linkage import MergeTree
+from cross3dvg.geometry.patches import Patches
+from cross3dvg.grounding.finder.graph import PatchGraph, patch_graph
+from cross3dvg.grounding.finder.proposals import grow_tree, namer_inputs, screen_inputs
+from cross3dvg.grounding.runtime import sigmoid
+
+QUALITY_MIX = np.array([0.25, 0.5, 0.0, 0.25], np.float32)
+
+Outputs = Mapping[str, Any]
+RunNetwork = Callable[[str, dict[str, Any]], Outputs]
+"""Runs "patches", "screen" or "namer" on named inputs."""
+ChooseNodes = Callable[
+    [MergeTree, Float[np.ndarray, " nodes"], Float[np.ndarray, " nodes"]], Int[np.ndarray, " chosen"]
+]
+"""Picks the nodes to name, given each node's quality and its share of wall, floor and ceiling."""
+
+
+@dataclass(frozen=True, eq=False)
+class FinderPass:
+    graph: PatchGraph
+    tree: MergeTree
+    nodes: Int[np.ndarray, " proposals"]
+    patches: Outputs
+    screen: Outputs
+    namer: Outputs
+
+
+def run_stages(
+    patches: Patches, run: RunNetwork, choose: ChooseNodes, as_array: Callable[[Any], np.ndarray] = np.asarray
+) -> FinderPass:
+    graph = patch_graph(patches)
+    seen = run("patches", graph.inputs)
+    shared = {"states": seen["states"], "patch_classes": seen["patch_classes"]}
+    tree = grow_tree(patches, graph, sigmoid(as_array(seen["affinities"])))
+    screened = run("screen", shared | {"votes": seen["votes"]} | screen_inputs(patches, tree))
+    nodes = choose(tree, sigmoid(as_array(screened["qualities"])) @ QUALITY_MIX, as_array(screened["structure"]))
+    named = run("namer", shared | {"summaries": screened["summaries"][nodes]} | namer_inputs(patches, tree, nodes))
+    return FinderPass(graph, tree, nodes, seen, screened, named)

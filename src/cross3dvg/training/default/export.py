@@ -1,0 +1,67 @@
+"""Export the default model's networks to ONNX, tracing them on the inputs that inference really gives them."""
+
+import inspect
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from cross3dvg.files import replacing
+from cross3dvg.grounding.finder.finder import Finder
+from cross3dvg.grounding.localiser.localiser import Localiser, SceneRanker
+from cross3dvg.grounding.localiser.words import Lexicon
+from cross3dvg.scans.demo_room import demo_room
+from cross3dvg.training.default.torch_runner import torch_runner
+
+OPSET = 18
+UNUSED_AT_INFERENCE = ("log_reach", "first_scores", "label_logits")
+SQUARE = ("geometry", "offsets", "towards", "pairs", "duplicates")
+FREE_AXES = {"chances": [0, 1], "renamed": [0, 1], "words": [1], "speaker": [1]}
+FREE_AXES |= {name: [] for name in ("spoken", "names", "slots", "whole")}
+"""The axes whose length varies. For other inputs it is the first, or for the localiser's SQUARE ones the first two."""
+
+
+class _Outputs(nn.Module):
+    def __init__(self, network: nn.Module, names: Sequence[str]) -> None:
+        super().__init__()
+        self.network, self.names = network, names
+
+    def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        outputs = self.network(*inputs)
+        return tuple(outputs[name] for name in self.names)
+
+
+def export_networks(networks: nn.Module, classes: Sequence[str], lexicon: Lexicon, folder: Path) -> None:
+    """`networks` holds the six networks by name."""
+    run, calls = torch_runner(networks), {}
+
+    def recording(name: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
+        outputs = run(name, inputs)
+        calls[name] = inputs, [key for key in outputs if key not in UNUSED_AT_INFERENCE]
+        return outputs
+
+    table = Finder(recording, classes).find(demo_room().points)
+    SceneRanker(Localiser(recording, classes, lexicon), table)(["the chair next to the table"], None)
+    for name, (inputs, outputs) in calls.items():
+        _export(getattr(networks, name), inputs, outputs, name in ("scene", "match"), folder / f"{name}.onnx")
+
+
+def _export(network: nn.Module, inputs: dict[str, Any], outputs: list[str], pairwise: bool, path: Path) -> None:
+    names = list(inspect.signature(network.forward).parameters)
+    axes = {name: FREE_AXES.get(name, [0, 1] if pairwise and name in SQUARE else [0]) for name in names}
+    with replacing(path) as scratch, torch.no_grad(), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _Outputs(network, outputs).eval(),
+            tuple(torch.as_tensor(inputs[name]) for name in names),
+            scratch,
+            input_names=names,
+            output_names=outputs,
+            dynamic_axes={name: {axis: f"{name}_{axis}" for axis in free} for name, free in axes.items()},
+            opset_version=OPSET,
+            dynamo=False,
+        )

@@ -1,0 +1,33 @@
+"""Settings for training the default model. They import no torch, so that --help works without it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+
+Stage = Literal["fold", "finder", "localiser", "export"]
+
+
+@dataclass(frozen=True)
+class DefaultTraining:
+    """Train the finder and the localiser, and export them as a run. Run it again to resume."""
+
+    set: Annotated[Path, tyro.conf.Positional]
+    """A prepared set with labelled scans, object tables and descriptions."""
+    out: Path
+    """The run's folder."""
+    texts: tuple[str, ...] = ()
+    """The description files to learn from; all of the set's by default."""
+    leave_out: tuple[str, ...] = ("scene0000", "scene0004", "scene0007", "scene0008", "scene0009", "scene0010")
+    """Rooms that training never sees. The default keeps one raw sample and eight complete scans for checks."""
+    fold_steps: int = 6000
+    """Steps of the first finder, on three quarters of the rooms. Its mistakes on the rest teach the localiser."""
+    finder_steps: int = 24000
+    """Further steps of the finder, on all rooms."""
+    localiser_steps: int = 12000
+    finder_width: int = 128
+    localiser_width: int = 128
+    stages: tuple[Stage, ...] = ("fold", "finder", "localiser", "export")
+    """After the fold, the finder and the localiser can train side by side in two processes."""
+    seed: int = 0

@@ -1,0 +1,91 @@
+"""The finder's training examples: a rescanned room cut into patches once, then turned and cropped many times."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from cross3dvg.geometry.boxes import Bounds, enclosing
+from cross3dvg.geometry.patches import MIDPOINT, PATCH_THRESHOLD, TENSOR_AS_MATRIX, Patches, cut_into_patches
+from cross3dvg.training.default.rooms import TURNS, UNLABELLED, Room, turn_matrix
+from cross3dvg.training.default.sensors import rescan
+
+CROP_PATCHES = (350, 850)
+MATRIX_AS_TENSOR = [0, 4, 8, 1, 2, 5]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    name: str
+    patches: Patches
+    rows: Int[np.ndarray, " patches"]
+    """The object that most of each patch belongs to, or UNLABELLED."""
+    purity: Float[np.ndarray, " patches"]
+    labels: tuple[str, ...]
+    bounds: Bounds
+    """NaN for objects that are out of view."""
+
+
+def view_of(room: Room, rng: np.random.Generator) -> View:
+    points, rows, bounds = rescan(room, rng)
+    patches, patch_of = cut_into_patches(points, PATCH_THRESHOLD * np.exp(rng.uniform(-0.4, 0.5)))
+    columns = len(room.labels) + 1
+    votes = np.bincount(patch_of * columns + rows - UNLABELLED, minlength=len(patches) * columns).reshape(-1, columns)
+    winners = votes.argmax(1) + UNLABELLED
+    winners[np.isnan(bounds[winners, 0])] = UNLABELLED
+    return View(room.name, patches, winners, (votes.max(1) / votes.sum(1)).astype(np.float32), room.labels, bounds)
+
+
+def varied(view: View, rng: np.random.Generator) -> View:
+    """The view cropped, with some objects gone, turned, mirrored and scaled."""
+    patches = view.patches
+    distances = np.abs(patches.centers[:, :2] - rng.choice(patches.centers)[:2]).max(1)
+    kept = distances <= np.sort(distances)[: rng.integers(*CROP_PATCHES)][-1]
+    if rng.random() < 0.5:
+        thinned = kept & (rng.random(len(view.labels) + 1) > 0.12)[view.rows]
+        kept = thinned if thinned.sum() > kept.sum() / 2 else kept
+    return _moved(
+        _cropped(view, kept), turn_matrix(*TURNS[rng.integers(8)]), rng.uniform(0.94, 1.06), rng.normal(0, 0.03)
+    )
+
+
+def _cropped(view: View, kept: Bool[np.ndarray, " patches"]) -> View:
+    patches = Patches(*(getattr(view.patches, field.name)[kept] for field in fields(Patches)))
+    renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1).astype(np.int32)
+    rows, bounds = view.rows[kept], view.bounds.copy()
+    for row in np.setdiff1d(view.rows[~kept], [UNLABELLED]):
+        left = patches.bounds[rows == row].reshape(-1, 3)
+        bounds[row] = (
+            np.clip(enclosing(left), np.tile(bounds[row, :3], 2), np.tile(bounds[row, 3:], 2)) if len(left) else np.nan
+        )
+    seen = enclosing(patches.bounds.reshape(-1, 3))
+    bounds[((bounds[:, :3] > seen[3:]) | (bounds[:, 3:] < seen[:3])).any(1) & ~np.isin(range(len(bounds)), rows)] = (
+        np.nan
+    )
+    patches = replace(patches, touching=renumbered[patches.touching])
+    return replace(view, patches=patches, rows=rows, purity=view.purity[kept], bounds=bounds)
+
+
+def _moved(view: View, turn: Float[np.ndarray, "3 3"], scale: float, lift: float) -> View:
+    scaled, shift = turn * np.float32(scale), np.float32([0, 0, lift])
+
+    def moved_bounds(bounds: Bounds) -> Bounds:
+        first, second = bounds[:, :3] @ scaled + shift, bounds[:, 3:] @ scaled + shift
+        return np.hstack([np.minimum(first, second), np.maximum(first, second)])
+
+    old = view.patches
+    of_samples, of_contacts = np.eye(7, dtype=np.float32), np.eye(MIDPOINT + 3, dtype=np.float32)
+    of_samples[:3, :3], of_samples[3:6, 3:6], of_contacts[MIDPOINT:, MIDPOINT:] = scaled, turn, scaled
+    contacts = (old.contacts.reshape(-1, MIDPOINT + 3) @ of_contacts).reshape(old.contacts.shape)
+    contacts[..., -1] += shift[2]
+    patches = Patches(
+        centers=old.centers @ scaled + shift,
+        bounds=moved_bounds(old.bounds),
+        areas=old.areas * np.float32(scale**2),
+        facing=old.facing[:, TENSOR_AS_MATRIX] @ np.kron(turn, turn)[:, MATRIX_AS_TENSOR],
+        shape=old.shape * np.float32([scale, scale, scale, 1]),
+        samples=(old.samples.reshape(-1, 7) @ of_samples).reshape(old.samples.shape),
+        touching=old.touching,
+        contacts=contacts,
+    )
+    return replace(view, patches=patches, bounds=moved_bounds(view.bounds))
