@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 SENTENCES_AT_ONCE = 16
 
 log = logging.getLogger(__name__)
+_say_once = cache(log.warning)
 
 
 class PaperModel:
@@ -123,7 +124,7 @@ class _SceneRanker:
 
     def __call__(self, sentences: Sequence[str], viewpoint: Viewpoint | None) -> list[Ranking]:
         if viewpoint:
-            log.warning("The paper's models take no viewpoint; it is ignored.")
+            _say_once("The paper's models take no viewpoint; it is ignored.")
         starts = range(0, len(sentences), SENTENCES_AT_ONCE)
         logits = torch.cat([self._logits(sentences[start : start + SENTENCES_AT_ONCE]) for start in starts])
         probabilities = logits.double().masked_fill(~self.choosable, -torch.inf).softmax(1).numpy()
