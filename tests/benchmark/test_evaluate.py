@@ -206,3 +206,21 @@ def test_scoring_imports_no_torch(toy_set, perfect_entries, tmp_path):
     arguments = ["evaluate", str(toy_set), "--text", "talk", "--predictions", str(save(tmp_path, perfect_entries))]
     code = f"import sys; from cross3dvg.cli import main; main({arguments}); assert 'torch' not in sys.modules"
     assert "100.0" in subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
+
+
+def test_the_bundled_model_scores_as_the_outside_scorer_finds(shared, dev_set, grounder, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(shared / "bench")
+    import score
+
+    complete, folder = (dev_set / "complete.txt").read_text().split(), tmp_path / "few"
+    shutil.copytree(dev_set, folder)
+    records = [r for r in json.loads((folder / "scanrefer.json").read_text()) if r["scene_id"] in complete]
+    (folder / "scanrefer.json").write_text(json.dumps(records[::2]))
+    for table in (None, "objects", "detected"):
+        ours = evaluate(folder, "scanrefer", model=grounder, table=table, kind="complete").summary
+        if table:
+            theirs = score.tables(grounder, folder, "scanrefer", table)
+        else:
+            theirs = score.scans(grounder, folder, "scanrefer", "complete")
+        figures = ours["overall"] | ours["recall"] | {"acc_n": ours["overall"]["n"], "recall_n": ours["recall"]["n"]}
+        assert {name: figures[name] for name in theirs} == pytest.approx(theirs, abs=0.051)

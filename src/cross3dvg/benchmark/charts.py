@@ -30,6 +30,7 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "figure.constrained_layout.wspace": 0.05,
     "grid.color": RULE,
     "xtick.color": MUTED,
     "ytick.color": MUTED,

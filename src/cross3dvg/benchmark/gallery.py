@@ -73,8 +73,8 @@ def _choose(evaluation: Evaluation, size: int) -> list[tuple[Description, Outcom
 def _example(prepared: PreparedSet, description: Description, outcome: Outcome) -> Example:
     scan_id = outcome.scene_id
     room = prepared.labelled_scan(scan_id)[0] if prepared.scan_path(scan_id).is_file() else prepared.table(scan_id)
-    boxes = ((outcome.true_box, GREEN), (outcome.box, BLUE))
-    marks = [Mark(Box.from_bounds(np.array(bounds)), color) for bounds, color in boxes if bounds]
+    boxes = ((outcome.true_box, GREEN, "true"), (outcome.box, BLUE, "predicted"))
+    marks = [Mark(Box.from_bounds(np.array(bounds)), color, label) for bounds, color, label in boxes if bounds]
     frames = {frame.name: frame for frame in prepared.frames(scan_id)} if outcome.frames else {}
     thumbnails = {}
     for name in [name for name in outcome.frames if name in frames][:FRAMES_SHOWN]:

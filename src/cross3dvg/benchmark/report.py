@@ -50,7 +50,7 @@ class Report:
         return {"format": REPORT_FORMAT, "title": self.title, "notes": list(self.notes), "results": results}
 
     def to_text(self) -> str:
-        return "\n\n".join([*(table.to_text() for table in self._measured_tables()), *self.notes])
+        return "\n\n".join([*(table.to_text() for table in self._measured_tables()), "\n".join(self.notes)]).rstrip()
 
     def write(self, folder: Path) -> None:
         for evaluation, name in self._log_names.items():

@@ -61,7 +61,7 @@ def target_table(evaluations: Sequence[Evaluation], diagnosed: Sequence[Evaluati
     twin_of = {item: twins[item.name] for item in evaluations if item.setting == ZERO_SHOT and item.name in twins}
     counted = [Cell(name.capitalize(), f"{first.summary[name]['n']:,}") for name in ("unique", "multiple", "overall")]
     extras = ["In-domain"] * bool(twin_of) + ["Gain on the first row"] * (len(evaluations) > 1)
-    table = Table(first.task.name, ["Model", "Setting", *counted, "Interval", *extras], text_columns=2)
+    table = Table(first.task.name, ["Model", "Setting", *counted, f"{CONFIDENCE}% interval", *extras], text_columns=2)
     for item in evaluations:
         summary = item.summary
         row: list[str | Cell] = [

@@ -43,7 +43,7 @@ def run_model(
                 askers[str(provenance.input_path(task, scan_id)), scan_id, seed].append(number)
     shared_key = json.dumps([provenance.software(), provenance.model_record(grounder), true_boxes]) if cache else ""
     finished = []
-    for (_, scan_id, seed), numbers in track(sharding.my_share(sorted(askers.items())), grounder.record.name):
+    for (_, scan_id, seed), numbers in track(sharding.my_share(sorted(askers.items())), "Scans"):
         visit = _Visit(grounder, tasks[numbers[0]], scan_id, seed, true_boxes)
         for number in numbers:
             task = tasks[number]
