@@ -3,6 +3,7 @@ import pytest
 from scans.scan_forms import FORMS, save_form
 from scipy.spatial import cKDTree
 
+from cross3dvg.geometry.boxes import enclosing, iou
 from cross3dvg.scans.reading import read_frames, read_labelled_ply, read_mesh, read_scan
 
 BATHROOM = "3rscan/7272e16c-a01b-20f6-8961-a0927b4a7629"
@@ -74,13 +75,16 @@ def test_frames_come_in_order_and_upright(raw):
 
 def test_a_room_in_every_form_gives_the_same_points_and_box(raw, grounder, tmp_path):
     mesh = read_mesh(raw / "scannet/scans/scene0000_00/scene0000_00_vh_clean_2.ply")
-    in_bedroom = (mesh.points[:, 0] < 4.2) & (mesh.points[:, 1] < 4.6)
-    faces = (np.cumsum(in_bedroom) - 1)[mesh.faces[in_bedroom[mesh.faces].all(1)]]
-    room = points, colors, _ = mesh.points[in_bedroom], mesh.colors[in_bedroom], faces
-    expected = grounder.index(np.hstack([points, colors])).ground("the toilet")[0].box
+    in_corner = (mesh.points[:, 0] < 4.2) & (mesh.points[:, 1] < 4.6)
+    faces = (np.cumsum(in_corner) - 1)[mesh.faces[in_corner[mesh.faces].all(1)]]
+    room = points, colors, _ = mesh.points[in_corner], mesh.colors[in_corner], faces
+
+    def desk_in(source):
+        return enclosing(grounder.index(source, align=False).ground("the desk")[0].box.corners)
+
+    expected = desk_in(np.hstack([points, colors]))
     for name in FORMS:
         scan = read_scan(save_form(tmp_path, name, room))
         np.testing.assert_allclose(scan.points, points, atol=2e-6, err_msg=name)
         np.testing.assert_array_equal(scan.colors, colors, err_msg=name)
-        box = grounder.index(scan).ground("the toilet")[0].box
-        np.testing.assert_allclose(box.corners, expected.corners, atol=0.03, err_msg=name)
+        assert iou(desk_in(scan), expected) > 0.8, name

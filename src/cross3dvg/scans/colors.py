@@ -19,6 +19,8 @@ def to_colors(values: Real[np.ndarray, "points 3"]) -> Colors:
     """From 0-1, 0-255 or 0-65535. The values decide, since files often declare a wider type than they fill."""
     if values.dtype == np.uint8:
         return np.ascontiguousarray(values)
+    if values.dtype == np.uint16:  # Writers widen a byte by 256 or by 257; the shift undoes both.
+        return (values >> 8 if values.max(initial=0) > 255 else values).astype(np.uint8)
     scaled = values.astype(np.float32, order="C")
     scaled[~np.isfinite(scaled)] = 0
     scaled *= 255 / _full_scale(scaled.max(initial=0))

@@ -7,7 +7,6 @@ import laspy
 import numpy as np
 
 from cross3dvg.scans.colors import to_colors
-from cross3dvg.scans.formats.columns import stack
 from cross3dvg.scans.limits import MAX_POINTS, check_count, check_promise
 from cross3dvg.scans.storage import Location, open_binary, size_of
 from cross3dvg.scans.surface import Surface
@@ -73,9 +72,10 @@ def _read_points(reader: laspy.LasReader) -> Surface:
     done = 0
     for chunk in reader.chunk_iterator(CHUNK_POINTS):
         rows = slice(done, done + len(chunk))
-        points[rows] = stack([np.asarray(chunk[axis]) for axis in "xyz"])
-        if colors is not None:
-            colors[rows] = stack([chunk["red"], chunk["green"], chunk["blue"]])
+        for column, (axis, channel) in enumerate(zip("xyz", ("red", "green", "blue"), strict=True)):
+            points[rows, column] = chunk[axis]
+            if colors is not None:
+                colors[rows, column] = chunk[channel]
         done = rows.stop
     check_promise(count, done, "points")
     return Surface(points, None if colors is None else to_colors(colors), usual_up="+z")

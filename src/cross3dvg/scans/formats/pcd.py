@@ -79,7 +79,7 @@ def _read_binary(stream: IO[bytes], header: MetaData, size: int) -> Columns:
         check_promise(packed, size - 8, "compressed bytes")
         check_count(unpacked, MAX_FILE_BYTES - 1, "unpacked bytes")
         check_promise(header.points, min(unpacked, MAX_LZF_RATIO * packed) // row_bytes, "points")
-    whole = io.BufferedReader(io.BytesIO(header.compose_header().encode() + body))
+    whole: io.BufferedReader = io.BufferedReader(io.BytesIO(header.compose_header().encode() + body))
     del body
     rows = PointCloud.from_fileobj(whole).pc_data
     return {name: rows[name] for name in rows.dtype.names or ()}
