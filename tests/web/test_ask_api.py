@@ -160,6 +160,18 @@ def test_a_sets_descriptions_come_with_their_true_box(connect, tmp_path):
     assert (miss["truth"]["label"], miss["iou"], miss["number"]) == ("chair", 0, 1)
 
 
+def test_the_true_box_is_drawn_where_its_points_are(connect, tmp_path):
+    room, shift = demo_room(), np.array([7, -3, 2])
+    bed = demo_objects()[0]
+    write_scan(tmp_path / "set/scans/flat.ply", Scan(room.points[::8] + shift))
+    write_json(tmp_path / "set/objects/flat.json", [bed | {"id": 1, "center": list(bed["center"] + shift)}])
+    write_json(tmp_path / "set/mine.json", [{"scene_id": "flat", "object_id": 1, "description": "the bed"}])
+    client = connect(tmp_path / "set")
+    matrix = np.array(client.get("/api/scans/flat/room").json()["matrix"])
+    truth = client.get("/api/scans/flat/description?source=mine&number=0").json()["truth"]
+    assert truth["center"] == pytest.approx(matrix[:3] @ [*(bed["center"] + shift), 1])
+
+
 def test_a_taken_port_or_a_missing_scan_is_one_message(cli, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, _, error = cli("serve", "--port", taken.getsockname()[1])

@@ -59,10 +59,11 @@ def test_the_camera_is_the_viewpoint_in_the_scans_own_frame_and_the_keyboard_mov
             action()
         return {name: np.array(vector) for name, vector in request.value.post_data_json["viewpoint"].items()}
 
-    before = viewpoint_after(lambda: page.keyboard.insert_text("the bed on my left"))
-    towards_bed = bed["center"] - before["position"]
-    assert before["position"][1] > 1000
-    assert before["direction"] @ towards_bed / np.linalg.norm(towards_bed) > 0.98
+    before = viewpoint_after(lambda: page.keyboard.insert_text("the bed"))
+    towards_bed, gaze = (bed["center"] - before["position"])[::2], before["direction"][::2]
+    assert 500 < np.linalg.norm(towards_bed) < 2000
+    assert before["direction"][1] < -0.3
+    assert gaze / np.linalg.norm(gaze) == pytest.approx(towards_bed / np.linalg.norm(towards_bed), abs=0.02)
     after = viewpoint_after(lambda: page.locator("canvas").press("ArrowLeft"))
     assert after["position"][1] == pytest.approx(before["position"][1])
     assert np.linalg.norm(after["position"] - before["position"]) > 100

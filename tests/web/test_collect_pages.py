@@ -30,7 +30,7 @@ def site(serve):
 
 def write(page, sentence):
     expect(page.locator("#text")).to_be_focused()
-    page.keyboard.insert_text(sentence)
+    page.keyboard.type(sentence)
     page.keyboard.press("Control+Enter")
     expect(page.locator("#ending-title")).to_have_text("Nothing to do just now")
 

@@ -1,8 +1,10 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import tyro
 
+from cross3dvg.cli.options import USUAL_INDEXING, Indexing
 from cross3dvg.grounding.grounder import Grounder
 from cross3dvg.web.access import Access, token_for
 from cross3dvg.web.ask import DEFAULT_UPLOAD_MIB, ask_app
@@ -14,23 +16,17 @@ def run(
     scans: Annotated[tuple[Path, ...], tyro.conf.arg(metavar="SCAN ...")] = (),
     /,
     access: Annotated[Access, tyro.conf.arg(name="")] = Access(),  # noqa: B008
-    model: Path | None = None,
-    up: str | None = None,
-    unit: str | None = None,
-    frames: Path | None = None,
+    indexing: Indexing = USUAL_INDEXING,
     max_upload: int = DEFAULT_UPLOAD_MIB,
 ) -> None:
     """Ask scans in the browser, or over HTTP.
 
     Args:
         scans: Scans, saved scenes, object tables or prepared sets. With none, the demo room.
-        model: A folder from 'train' or 'import-weights', in place of the bundled model.
-        up: The axis that points up, such as y, if it is found wrongly.
-        unit: The unit of the coordinates, such as mm, if it is found wrongly.
-        frames: Posed photographs of the scan that are kept elsewhere.
         max_upload: The largest file that may be dropped in, in MiB. 0 turns uploads off.
     """
     token = token_for(access)
     with Listener(access) as listener:
-        library = Library.of(Grounder.load(model), scans, up=up, unit=unit, frames=frames)
+        options = asdict(indexing)
+        library = Library.of(Grounder.load(options.pop("model")), scans, **options)
         listener.run(ask_app(library, access, token, max_upload), "Ask", token)

@@ -15,8 +15,9 @@ from starlette.types import ASGIApp
 
 from cross3dvg.datasets.descriptions import plain_id
 from cross3dvg.errors import InputError
-from cross3dvg.geometry.boxes import enclosing, iou
+from cross3dvg.geometry.boxes import centers, enclosing, iou, sizes
 from cross3dvg.grounding.results import Viewpoint
+from cross3dvg.grounding.saved_scenes import SUFFIX
 from cross3dvg.scans.reading import SCAN_SUFFIXES
 from cross3dvg.web import api_shapes as shapes
 from cross3dvg.web.access import Access
@@ -24,7 +25,7 @@ from cross3dvg.web.app import add_page, answer_with, new_app
 from cross3dvg.web.guard import Guard
 from cross3dvg.web.library import Library
 
-UPLOAD_SUFFIXES = (*SCAN_SUFFIXES, ".scene")
+UPLOAD_SUFFIXES = (*SCAN_SUFFIXES, SUFFIX)
 DEFAULT_UPLOAD_MIB = 512
 FILE_BODY = {
     "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
@@ -154,12 +155,13 @@ def description(scan: str, source: str, number: int, library: Scans) -> dict[str
     number %= len(descriptions)
     item = descriptions[number]
     table = dataset.table(item.scan_id)
-    truth = table.take([row for row, name in enumerate(table.ids) if plain_id(name) == str(item.object_id)])
+    rows = [row for row, name in enumerate(table.ids) if plain_id(name) == str(item.object_id)]
     matches = library.ground(scan, item.text, viewpoint=item.viewpoint and Viewpoint(*item.viewpoint))
-    return {
-        "number": number,
-        "count": len(descriptions),
-        "answer": matches.to_json(),
-        "truth": truth.to_records()[0] if len(truth) else None,
-        "iou": float(iou(enclosing(matches[0].box.corners), truth.bounds[0])) if matches and len(truth) else 0,
-    }
+    shown = {"number": number, "count": len(descriptions), "answer": matches.to_json(), "truth": None, "iou": 0.0}
+    if rows:
+        truth = table.bounds[rows[0]]
+        # A set's scan is only shifted into the room frame, so the box keeps its size.
+        center = library[scan].scene.room.to_room(centers(truth))
+        shown["truth"] = {"label": table.labels[rows[0]], "center": center.tolist(), "size": sizes(truth).tolist()}
+        shown["iou"] = float(iou(enclosing(matches[0].box.corners), truth)) if matches else 0.0
+    return shown

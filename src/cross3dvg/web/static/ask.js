@@ -12,6 +12,7 @@ const VERDICTS = {
 };
 const SHOWN_SCORE = 0.005;
 const OUTLINED_SCORE = 0.03;
+const CONFIDENT_SHARE = 0.3; // Of the best object's score. Doubtful boxes can still be matches, but are not listed.
 const LISTED_OBJECTS = 300;
 
 const api = Api.fromLink();
@@ -54,14 +55,15 @@ async function openScan(name) {
   room = { ...layout, name, path, toInput, byId: new Map(layout.objects.map((object) => [object.id, object])) };
   answer = inspected = example = null;
   history.replaceState(null, "", `?${new URLSearchParams({ scan: name })}`);
-  viewer.show(points, room.objects);
-  describeRoom();
+  const best = room.objects.reduce((most, { score = 1 }) => Math.max(most, score), 0);
+  const things = room.objects.filter((object) => !isStructure(object) && (object.score ?? 1) >= CONFIDENT_SHARE * best);
+  viewer.show(points, things);
+  describeRoom(things);
   show(null);
   await (room.sources.length ? showExample(0) : ask());
 }
 
-function describeRoom() {
-  const things = room.objects.filter((object) => !isStructure(object));
+function describeRoom(things) {
   byId("inventory").firstElementChild.textContent = `${counted(things.length, "object")} in this room`;
   byId("notes").replaceChildren(...room.notes.map((note) => make("li", {}, note)));
   const row = (object) => {
@@ -95,7 +97,7 @@ async function ask() {
   askAgain = asking;
   if (asking) return;
   asking = true;
-  const { position, direction } = viewer.viewpoint();
+  const { position, direction } = viewer.speaker();
   const viewpoint = {
     position: position.applyMatrix4(room.toInput).toArray(),
     direction: direction.transformDirection(room.toInput).toArray(),
@@ -217,7 +219,9 @@ async function upload(file) {
 const guarded = (action) => (event) => action(event).catch(complain);
 
 sentence.oninput = typed;
-sentence.onkeydown = (event) => event.key === "Enter" && !event.isComposing && event.preventDefault();
+sentence.onkeydown = (event) => {
+  if (event.key === "Enter" && !event.isComposing) event.preventDefault();
+};
 byId("scan").onchange = guarded((event) => openScan(event.target.value));
 byId("source").onchange = guarded(() => showExample(0));
 byId("previous").onclick = guarded(() => showExample(exampleNumber - 1));
@@ -238,4 +242,5 @@ addEventListener("drop", (event) => {
   upload(event.dataTransfer.files[0]).catch(complain);
 });
 
+sentence.focus();
 listScans(new URLSearchParams(location.search).get("scan")).catch(complain);

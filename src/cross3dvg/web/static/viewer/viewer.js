@@ -9,6 +9,7 @@ const TINTS = { match: [0.3, 0.58, 1, 0.42], truth: [0.2, 0.86, 0.5, 0.35], targ
 const STRUCTURE = ["wall", "floor", "ceiling"];
 const HOME_DIRECTION = new Vector3(0.42, -0.72, 0.72).normalize();
 const KEYS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const EYE_HEIGHT = 1.6;
 const CLICK_SLACK_PIXELS = 5;
 const HELP = "Arrow keys orbit, with Shift they pan, plus and minus zoom, and Home shows the whole room.";
 
@@ -112,6 +113,16 @@ export class Viewer {
 
   viewpoint() {
     return { position: this.camera.position.clone(), direction: this.camera.getWorldDirection(new Vector3()) };
+  }
+
+  /** The camera as a person in the room: it walks in along its line of sight, which keeps its left and right. */
+  speaker() {
+    const { position, direction } = this.viewpoint();
+    if (!this.#room) return { position, direction };
+    position.z = Math.min(position.z, this.#room.min.z + EYE_HEIGHT, this.#room.max.z);
+    const { ray } = new Raycaster(position, direction.clone().setZ(0).normalize());
+    const entrance = !this.#room.containsPoint(position) && ray.intersectBox(this.#room, new Vector3());
+    return { position: entrance || position, direction };
   }
 
   #look(target, direction, distance) {
