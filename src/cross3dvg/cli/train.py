@@ -12,7 +12,7 @@ Settings = (
 )
 
 
-def run(settings: Annotated[Settings, tyro.conf.arg(name="")], /) -> None:
+def run(settings: Annotated[Settings, tyro.conf.arg(name="")]) -> None:
     """Train the default model or one of the paper's. Use 'accelerate launch -m cross3dvg' for several processes."""
     require_extra("train", "torch", "accelerate", "safetensors")
     if isinstance(settings, DefaultTraining):

@@ -3,7 +3,7 @@
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
-from torch.nn.functional import logsigmoid, normalize, pad
+from torch.nn.functional import normalize, pad, softplus
 
 from cross3dvg.networks.layers import mlp, normalised
 
@@ -75,7 +75,8 @@ class SceneNetwork(nn.Module):
             "keys": keys,
             "renamed": renamed,
             "objects": objects,
-            "log_real": logsigmoid(self.real_head(objects)[:, 0] + log_scores + 3),
+            # Not logsigmoid: its export reaches minus infinity for a speaker, whose score is zero.
+            "log_real": -softplus(-self.real_head(objects)[:, 0] - log_scores - 3),
             "pairs": self._pairs(objects, geometry, offsets, facing),
             "duplicates": (3 * duplicates).clamp(max=1),
         }

@@ -26,7 +26,7 @@ USES_OF_A_VIEW = 6
 VIEWS_IN_USE = 200
 FURNISHED_SHARE, REFURNISHED_SHARE = 0.3, 0.3
 COMPLETE_SCAN_WEIGHT, REFILLED_WEIGHT = 3, 3
-SCREENED_PROPOSALS, BEST_PROPOSALS = 52, 20
+SCREENED_PROPOSALS, BEST_PROPOSALS = 72, 16
 LOSS_WEIGHTS = {
     "affinity": 4.0,
     "patch class": 0.4,
@@ -113,9 +113,12 @@ class FinderObjective(nn.Module):
         naming = cross_entropy(
             done.namer["classes"], self._tensor(classes[nearest]), reduction="none", label_smoothing=0.03
         )
+        # The nodes added for being the best would teach that whatever the screen dislikes is good.
+        screened = slice(SCREENED_PROPOSALS)
+        reached = corrected.detach().cpu().numpy()[screened]
         return {
             "screen": screen,
-            "quality": self._quality_loss(done.namer["qualities"], corrected.detach().cpu().numpy(), is_best),
+            "quality": self._quality_loss(done.namer["qualities"][screened], reached, is_best[screened]),
             "class": self._mean(naming, weights, floor=1),
             "box": self._mean(
                 1 - corrected + 0.15 * ((boxes - targets) / step).abs().clamp(max=4).mean(1), weights, floor=1

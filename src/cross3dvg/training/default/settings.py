@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
-
-import tyro
+from typing import Literal
 
 Stage = Literal["fold", "finder", "localiser", "export"]
 
@@ -13,7 +11,7 @@ Stage = Literal["fold", "finder", "localiser", "export"]
 class DefaultTraining:
     """Train the finder and the localiser, and export them as a run. Run it again to resume."""
 
-    set: Annotated[Path, tyro.conf.Positional]
+    set: Path
     """A prepared set with labelled scans, object tables and descriptions."""
     out: Path
     """The run's folder."""
