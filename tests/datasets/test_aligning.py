@@ -127,7 +127,7 @@ def test_align_writes_the_scan_that_its_printed_matrix_gives(cli, tmp_path):
 
     status, _, message = cli("align", tmp_path / "room.npy", "--out", tmp_path / "room.npy")
     assert status == 2
-    assert "is the scan itself" in message
+    assert "that is the input" in message
 
 
 @pytest.mark.parametrize("name", ["simple.las", "simple.laz"])
@@ -135,5 +135,5 @@ def test_a_landscape_is_refused_unless_up_and_unit_are_given(raw, cli, name):
     status, _, message = cli("align", raw / "other" / name)
     assert status == 2
     assert f"{name}: does not look like a room" in message
-    _, output, _ = cli("align", raw / "other" / name, "--up=-y", "--unit", "ft", "--json")
+    _, output, _ = cli("align", raw / "other" / name, "--up", "-y", "--unit", "ft", "--json")
     assert json.loads(output)["matrix"][2][:3] == [0, -0.3048, 0]

@@ -83,6 +83,13 @@ def test_the_order_of_the_points_does_not_matter(room, copies):
     np.testing.assert_array_equal(find_room_frame(points).matrix, find_room_frame(rng.permutation(points)).matrix)
 
 
+@pytest.mark.parametrize(("digits", "factor"), [(8, 1), (5, 1), (6, 1000)])
+def test_a_copy_with_fewer_digits_or_in_millimetres_gets_the_same_frame(room, digits, factor):
+    points = room @ pose("+z", 20, 5).T
+    copy = points.round(digits) * factor
+    np.testing.assert_allclose(find_room_frame(copy).to_room(copy), find_room_frame(points).to_room(points), atol=5e-4)
+
+
 DAMAGE = {
     "strays nearby": lambda room, rng: np.r_[room, rng.uniform(-10, 10, (2500, 3))],
     "strays far away": lambda room, rng: np.r_[room, rng.uniform(-1e4, 1e4, (5000, 3)), [[1e200, 0, 0]]],

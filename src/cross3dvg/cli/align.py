@@ -20,7 +20,7 @@ def run(
     Args:
         scan: A scan's file or folder.
         out: Also write the levelled scan here: .ply, .npy, .xyz, .txt or .csv.
-        up: The axis that points up, in place of finding it: x, y or z, or with a sign as in --up=-y.
+        up: The axis that points up, such as z or -y, in place of finding it.
         unit: m, cm, mm, ft, in, or the metres in one unit, in place of finding it.
         matrices: For a 3RScan folder, alignments to use: the paper's .pkl, or JSON.
         json: Print JSON.

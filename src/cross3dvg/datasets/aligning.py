@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cross3dvg.datasets.rscan_alignment import align_folder, is_labelled, read_matrices
 from cross3dvg.errors import InputError
+from cross3dvg.files import refuse_to_overwrite
 from cross3dvg.geometry.levelling import find_room_frame
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.scans.reading import read_scan
@@ -27,8 +28,7 @@ def align_scan(
     is_stated = up is not None or unit is not None
     if matrices is not None and (is_stated or not path.is_dir()):
         raise InputError(f"{path}: --matrices needs a 3RScan scan's folder, and neither --up nor --unit")
-    if out is not None and out.exists() and path.exists() and out.samefile(path):
-        raise InputError(f"{out}: is the scan itself, whose labels and textures would be lost: choose another name")
+    refuse_to_overwrite(path, out)
     scan = read_scan(path)
     if matrices is not None:
         room = align_folder(path, read_matrices(matrices))

@@ -57,7 +57,7 @@ def align_folder(folder: Path | str, matrices: Mapping[str, Matrix] | None = Non
 
 
 def align_labelled(points: Points, objects: Sequence[LabelledObject]) -> RoomFrame:
-    """Turn about z and shift a scan that is in metres with z up, by its walls and floor or, with no objects, by its shape."""
+    """Turn and shift a scan in metres with z up, by its labelled walls and floor or else by its shape."""
     guide, guide_points = _longest_guide(points, objects)
     angle = wall_angle(sample_surface(guide_points, sizes(enclosing(guide_points))), np.eye(3))
     rotation = turn_about_z(angle)

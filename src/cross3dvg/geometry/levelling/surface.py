@@ -25,6 +25,7 @@ TILE_HEIGHTS = 3.5
 
 HASH_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 HASH_BLOCK = 8192
+RANK_STEPS, OFF_ROUND_NUMBERS = 250, 0.3183
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +64,14 @@ class Survey:
 
 
 def survey(points: Points) -> Survey:
-    ranks = _ranks(points)
-    probe = _distinct_sample(points, ranks)
-    origin = np.sort(probe, axis=0)[len(probe) // 2]
-    probe = probe - origin
+    origin, probe = _probe(points, _ranks(points))
     radius = _quantile(np.abs(probe).max(1), 0.5)
     if len(probe) < MIN_POINTS or not 1 / EXTREME < radius < EXTREME:
         return Survey(origin, probe, [])
 
+    # Drawn again by rounded coordinates, so that a copy saved with fewer digits gives the same points.
+    ranks = _ranks(points, _round_figure(radius / RANK_STEPS, per_decade=2))
+    origin, probe = _probe(points, ranks)
     probe = _without_strays(probe, radius)
     squared_reach = 4 * _quantile(_squared_lengths(probe), 0.95)
     probe = probe[_squared_lengths(probe) <= squared_reach]
@@ -91,10 +92,10 @@ def survey(points: Points) -> Survey:
 def sample_surface(points: Points, extent: Float[np.ndarray, "3"]) -> Surface:
     """`extent`, the cloud's rough size along any three axes, gives the first guess at the spacing."""
     wanted = np.clip(len(points) // POINTS_PER_SAMPLE, FEWEST_SAMPLES, MOST_SAMPLES)
-    cell = float(np.sqrt(2.2 * (extent @ np.roll(extent, 1)) / min(wanted, len(points))))
+    cell = _round_figure(np.sqrt(2.2 * (extent @ np.roll(extent, 1)) / min(wanted, len(points))))
     samples = voxelise(points, cell).points
     if len(samples) > 1.5 * wanted or len(samples) < 0.6 * min(wanted, len(points) / 2):
-        cell *= float(np.sqrt(len(samples) / min(wanted, len(points) / 2)))
+        cell = _round_figure(cell * np.sqrt(len(samples) / min(wanted, len(points) / 2)))
         samples = voxelise(points, cell).points
 
     neighbours, distances = nearest_neighbours(samples, NEIGHBOURS, 1.8 * cell, doublings=3)
@@ -140,12 +141,19 @@ def _squared_lengths(points: Points) -> PerSample:
     return np.square(points) @ np.ones(3, points.dtype)
 
 
-def _ranks(points: Points) -> np.ndarray:
-    """A random-looking number for each point, made from its coordinates alone."""
+def _round_figure(length: float, per_decade: int = 12) -> float:
+    """The nearest of a few lengths in each power of ten, so that a slightly different cloud gets the same grid."""
+    return float(10 ** (np.round(per_decade * np.log10(length)) / per_decade))
+
+
+def _ranks(points: Points, step: float | None = None) -> np.ndarray:
+    """A random-looking number for each point, made from its coordinates alone or from its cell of side `step`."""
     ranks = np.empty(len(points), np.uint32)
     for start in range(0, len(points), HASH_BLOCK):
-        bits = np.ascontiguousarray(points[start : start + HASH_BLOCK], dtype=np.float64).view(np.uint64)
-        mixed = (bits ^ bits >> 32) @ HASH_MULTIPLIERS
+        block = np.ascontiguousarray(points[start : start + HASH_BLOCK], dtype=np.float64)
+        bits = (block if step is None else np.floor(block / step + OFF_ROUND_NUMBERS)).view(np.uint64)
+        x, y, z = (bits ^ bits >> 32).T
+        mixed = x * HASH_MULTIPLIERS[0] + y * HASH_MULTIPLIERS[1] + z * HASH_MULTIPLIERS[2]
         ranks[start : start + HASH_BLOCK] = (mixed ^ mixed >> 29) * HASH_MULTIPLIERS[0] >> 33
     return ranks
 
@@ -154,15 +162,20 @@ def _rank_below(share: float) -> int:
     return int(min(share, 1.0) * 2**31)
 
 
-def _distinct_sample(points: Points, ranks: np.ndarray) -> Points:
-    """About `PROBE_POINTS` points in order of rank, looking further where many are duplicates."""
+def _probe(points: Points, ranks: np.ndarray) -> tuple[Float[np.ndarray, "3"], Points]:
+    """The median of about `PROBE_POINTS` points, one of each rank, and those points from there in order of rank."""
     share = PROBE_POINTS / len(points)
     while True:
         rows = np.flatnonzero(ranks < _rank_below(share))
-        rows = rows[np.unique(ranks[rows], return_index=True)[1]]
-        if len(rows) >= PROBE_POINTS / 3 or share >= 1:
-            return points[rows].astype(np.float64)
-        share *= 4
+        rows = rows[np.argsort(ranks[rows])]
+        firsts = np.flatnonzero(np.diff(ranks[rows], prepend=-1))
+        if len(firsts) >= PROBE_POINTS / 2 or share >= 1:
+            break
+        share *= 2
+    # Points that share a rank share a cell; their lowest corner stands for them in any order.
+    probe = np.minimum.reduceat(points[rows].astype(np.float64), firsts)
+    origin = np.sort(probe, axis=0)[len(probe) // 2]
+    return origin, probe - origin
 
 
 def _tiles(points: Points, axes: Float[np.ndarray, "3 3"], bounds: Bounds) -> list[tuple[Points, np.ndarray]]:
