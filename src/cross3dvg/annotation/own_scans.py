@@ -19,7 +19,7 @@ from cross3dvg.grounding.scene import Scene
 from cross3dvg.progress import track
 from cross3dvg.scans.writing import write_frames, write_scan
 
-MIN_SCORE = 0.35
+MIN_SCORE = 0.5
 MAX_OVERLAP = 0.25
 """Of two boxes that share more than this IoU, a verifier could not tell which is meant."""
 

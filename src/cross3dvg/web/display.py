@@ -114,7 +114,7 @@ def _ways_out(points: Points, normals: Points) -> Float[np.ndarray, "points 2"]:
     outward /= np.maximum(nearness, 1e-6)[:, None]
 
     facing = (normals[:, :2] * outward).sum(1)
-    upright = np.abs(facing) > 0.45
+    upright = (np.abs(facing) > 0.45) & (np.abs(normals[:, :2]).max(1) > 0.93)
     outward[upright] = (normals[:, :2] * np.sign(facing)[:, None])[upright]
     overhead = points[:, 2] > MARGIN + OVERHEAD
     under_wall = np.zeros_like(covered)

@@ -60,6 +60,8 @@ class Library:
                 library.add(name, grounder.index(source, **options))
         if not sources:
             library.add(DEMO, grounder.index(demo_room()), list(DEMO_SENTENCES))
+        # The page opens on the first scan, so make it ready now.
+        library[library.names()[0]].room.points()
         return library
 
     def names(self) -> list[str]:
