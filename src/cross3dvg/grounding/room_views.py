@@ -37,10 +37,7 @@ class Camera:
     @classmethod
     def framing(cls, points: Points, corner: Float[np.ndarray, "2"], width: int) -> "Camera":
         """From the corner of the room with these signs."""
-        level = corner * [np.cos(AZIMUTH), np.sin(AZIMUTH)]
-        away = -np.array([*(level * np.cos(ELEVATION)), np.sin(ELEVATION)])
-        right = np.array([-level[1], level[0], 0])
-        axes = np.stack([right, np.cross(away, right), away])
+        axes = view_axes(corner * [np.cos(AZIMUTH), np.sin(AZIMUTH)], ELEVATION)
         seen = axes @ points.T
         low, high = seen.min(1), seen.max(1)
         span = np.maximum(high - low, 0.5)
@@ -51,6 +48,13 @@ class Camera:
     def project(self, points: Points) -> Points:
         """Column, row, and depth in metres."""
         return (points @ self.axes.T - self.origin) * [self.scale, self.scale, 1]
+
+
+def view_axes(side: Float[np.ndarray, "2"], elevation: float) -> Float[np.ndarray, "3 3"]:
+    """Right, down and away, for a camera that looks down from the side that this unit vector points to."""
+    away = -np.array([*(side * np.cos(elevation)), np.sin(elevation)])
+    right = np.array([-side[1], side[0], 0])
+    return np.stack([right, np.cross(away, right), away])
 
 
 def surface_of(source: Scan | ObjectTable) -> tuple[Points, Colors]:

@@ -40,12 +40,12 @@ def chest(width: float, depth: float, height: float, drawers: int, color: Triple
 
 
 def couch() -> Surface:
-    parts = [block((2.0, 0.86, 0.27), TEAL, (0, 0, 0.04), 0.04), block((2.0, 0.2, 0.74), TEAL, (0, 0.35, 0.06), 0.07)]
-    parts += [block((0.22, 0.9, 0.58), TEAL, (x, 0, 0.04), 0.08) for x in (-0.98, 0.98)]
-    for x in (-0.58, 0, 0.58):
-        parts.append(block((0.58, 0.7, 0.17), TEAL, (x, -0.12, 0.3), 0.06))
-        parts.append(block((0.58, 0.2, 0.46), TEAL, rounding=0.09).turned(-14, axis=0).moved(x, 0.16, 0.44))
-    return join(*parts)
+    seat = block((2.0, 0.88, 0.42), TEAL, (0, 0, 0.03), 0.06)
+    back = block((2.0, 0.3, 0.6), TEAL, rounding=0.1).turned(-10, axis=0).moved(0, 0.2, 0.27)
+    cushions = join(seat, back)
+    seams = np.exp(-(((abs(cushions.points[:, 0]) - 0.3) / 0.02) ** 2))
+    arms = [block((0.22, 0.88, 0.58), TEAL, (x, 0, 0.03), 0.07) for x in (-0.98, 0.98)]
+    return join(cushions.shaded(1 - 0.3 * seams), *arms)
 
 
 def table(width: float, depth: float, height: float, color: Triple) -> Surface:
