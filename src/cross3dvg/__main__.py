@@ -1,3 +1,3 @@
-from cross3dvg.cli import main
+from cross3dvg.cli import start
 
-main()
+start()

@@ -1,5 +1,6 @@
 """The command line: one module a command, each with a `run` function whose signature tyro turns into options."""
 
+import gc
 import importlib
 import logging
 import sys
@@ -77,3 +78,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(2)
     finally:
         log.removeHandler(handler)
+
+
+def start() -> None:
+    """`main` as a process of its own."""
+    # Imports make many lasting objects; searching them for garbage, then and at exit, is a fifth of a short command.
+    gc.set_threshold(200_000)
+    main()
+    gc.freeze()

@@ -48,7 +48,7 @@ SYNONYMS = {
     "washing machine": ["washer"],
 }
 _CANONICAL = {other: name for name, others in SYNONYMS.items() for other in (name, *others)}
-_PLURAL_ENDINGS = (("ves", "f"), ("xes", "x"), ("ches", "ch"), ("shes", "sh"), ("ss", "ss"), ("us", "us"), ("s", ""))
+_PLURAL_ENDINGS = (("lves", "lf"), ("xes", "x"), ("ches", "ch"), ("shes", "sh"), ("ss", "ss"), ("us", "us"), ("s", ""))
 
 
 def plain(label: str) -> str:
@@ -63,7 +63,7 @@ def canonical(label: str) -> str:
     if name in _CANONICAL:
         return _CANONICAL[name]
     for plural, singular in _PLURAL_ENDINGS:
-        if name.endswith(plural) and not name.endswith("stoves"):
+        if name.endswith(plural):
             name = name.removesuffix(plural) + singular
             break
     return _CANONICAL.get(name, name)

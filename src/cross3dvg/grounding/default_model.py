@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cross3dvg.datasets.tables import ObjectTable
-from cross3dvg.errors import InputError
 from cross3dvg.grounding.localiser.localiser import Localiser, SceneRanker
 from cross3dvg.grounding.localiser.words import Lexicon
 from cross3dvg.grounding.model import RunRecord
@@ -38,10 +37,7 @@ class DefaultModel:
         return Finder(self._run, self.classes)
 
     def find(self, scan: Scan) -> ObjectTable:
-        try:
-            return self.finder.find(scan.points, scan.colors)
-        except InputError as error:
-            raise InputError(f"{scan.name}: {error}") from error
+        return self.finder.find(scan.points, scan.colors)
 
     def encode(self, objects: ObjectTable, frames: Sequence[Frame]) -> SceneRanker:
         return SceneRanker(self.localiser, objects)

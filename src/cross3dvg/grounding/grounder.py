@@ -97,9 +97,14 @@ class Grounder:
             scan = replace(source, frames=read_frames(frames)) if frames else source
         else:
             scan = read_scan(source, frames)  # type: ignore[arg-type]
-        room = level(scan, up, unit) if align else _on_the_floor(scan, stated_frame(up, unit))
+        name = source if isinstance(source, str | os.PathLike) else scan.name
+        room = level(scan, up, unit, name) if align else _on_the_floor(scan, stated_frame(up, unit))
         scan = scan.in_room_frame(room)
-        return Scene(self.model, self.model.find(scan), room, scan, scan.notes + room.notes)
+        try:
+            table = self.model.find(scan)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
+        return Scene(self.model, table, room, scan, scan.notes + room.notes)
 
 
 def _on_the_floor(scan: Scan, stated: RoomFrame) -> RoomFrame:

@@ -181,7 +181,7 @@ class MatchNetwork(nn.Module):
         self.trait = nn.Linear(width, width)
         self.relation_head = nn.Linear(width, PAIR_WIDTH + 3)
         self.relation_head.weight.data *= 0.3
-        measures = ANCHORS * (len(MEASURE_PLANES) + 2) + 2
+        measures = (ANCHORS + 1) * (len(MEASURE_PLANES) + 2) + 1
         self.candidate = nn.Linear(width, width)
         self.evidence = nn.Linear((ANCHORS + 1) * (PAIR_WIDTH - 2) + 3 * measures + 2 * ANCHORS + 5, width)
         self.sentence = nn.Linear((NAMED_SLOTS + 1) * width, width)
@@ -284,7 +284,7 @@ def _evidence(seen: Tensor, scores: Tensor, best: Tensor, distinct: Tensor) -> T
     seen, directions = seen.split([PAIR_WIDTH - 2, 2], 3)
     to_anchors = directions[:, :, :ANCHORS]
     between = (to_anchors * to_anchors.roll(1, 2)).sum(3)
-    measures = torch.cat([seen[:, :, :ANCHORS, PAIR_HIDDEN:].flatten(2), scores[..., 2:] / 4], 2)
+    measures = torch.cat([seen[..., PAIR_HIDDEN:].flatten(2), scores[..., 2:] / 4], 2)
     like_target = scores[..., 0] - scores[..., 0].amax(1, keepdim=True)
     peers = (like_target + 2).exp().clamp(max=1)[:, None] * distinct
     count = peers.sum(2, keepdim=True)

@@ -55,17 +55,27 @@ class TextEncoder:
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return _unit(self._network(inputs)["last_hidden_state"][0].mean(0))
 
-    def is_english(self, word: str) -> bool:
-        return self._tokenizer.token_to_id(word) is not None
+    def respelt(self, word: str, known: Sequence[str]) -> str:
+        """The first known word that is a typing slip away, unless this is an English word itself."""
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        stems = (word, word.removesuffix("s"))
+        if len(word) < 3 or not word.isalpha() or any(self._tokenizer.token_to_id(stem) for stem in stems):
+            return word
+        closest = process.extractOne(word, known, scorer=OSA.distance, score_cutoff=1 if len(word) < 9 else 2)
+        return closest[0] if closest else word
 
 
 def _downloaded(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
     if isinstance(cached := try_to_load_from_cache(ENCODER, name), str):
         return Path(cached)
-    log.info("Downloading %s of %s, for words outside the bundled vocabulary; this happens once.", name, ENCODER)
     try:
+        # Asked first, since the download itself retries for half a minute when there is no network.
+        megabytes = (get_hf_file_metadata(hf_hub_url(ENCODER, name)).size or 0) / 1e6
+        log.info("Downloading %s of %s (%.1f MB) for rare words; this happens once.", name, ENCODER, megabytes)
         return Path(hf_hub_download(ENCODER, name))
     except Exception as error:  # The hub raises its own errors, its HTTP client's and the system's.
         raise InputError(
@@ -89,8 +99,7 @@ class Lexicon:
         self._respelt = lru_cache(maxsize=8192)(self._respell)
 
     @classmethod
-    def build(cls, phrases: Sequence[str]) -> "Lexicon":
-        encoder = TextEncoder()
+    def build(cls, phrases: Sequence[str], encoder: TextEncoder) -> "Lexicon":
         vectors = np.array([encoder.embed(phrase) for phrase in phrases])
         # All short phrases share one large component; without it, cosines tell synonyms from strangers.
         mean = vectors.mean(0)
@@ -129,11 +138,4 @@ class Lexicon:
         return _unit(self._encoder.embed(phrase) - self._mean)
 
     def _respell(self, word: str) -> str:
-        from rapidfuzz import process
-        from rapidfuzz.distance import OSA
-
-        if len(word) < 3 or not word.isalpha() or self._encoder.is_english(word):
-            return word
-        slips = 1 if len(word) < 9 else 2
-        closest = process.extractOne(word, list(self._rows), scorer=OSA.distance, score_cutoff=slips)
-        return closest[0] if closest else word
+        return self._encoder.respelt(word, list(self._rows))

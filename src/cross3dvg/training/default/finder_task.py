@@ -17,7 +17,7 @@ from cross3dvg.grounding.finder.proposals import pick_distinct
 from cross3dvg.grounding.finder.stages import FinderPass, Outputs, run_stages
 from cross3dvg.networks.finder import REACH_OFFSET, FinderNetworks
 from cross3dvg.training.default.optimisers import muon_and_adam, trapezoid
-from cross3dvg.training.default.rooms import UNLABELLED, Furnisher, Room, refilled
+from cross3dvg.training.default.rooms import FEWEST_OBJECTS, UNLABELLED, Furnisher, Room, refilled
 from cross3dvg.training.default.views import View, varied, view_of
 from cross3dvg.training.loop import Task
 
@@ -178,7 +178,7 @@ class FinderTask(Task):
         room, draw = self.rooms[rng.integers(len(self.rooms))], rng.random()
         if draw < FURNISHED_SHARE:
             furnished = self.furnisher.furnish(str(rng.choice(list(self.furnisher.tables))), rng)
-            room = furnished if len(furnished.parts) >= 5 else room
+            room = furnished if len(furnished.parts) >= FEWEST_OBJECTS else room
         elif draw < FURNISHED_SHARE + REFURNISHED_SHARE:
             room = self.furnisher.refurnish(room, rng.uniform(0.2, 0.6), rng)
         return view_of(room, rng)

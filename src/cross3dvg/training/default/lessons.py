@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from random import Random
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from cross3dvg.datasets.labels import canonical, plain
 from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.geometry.boxes import bounds_from, centers, sizes
 from cross3dvg.grounding.localiser.names import SPEAKER
-from cross3dvg.grounding.localiser.words import Lexicon, split_words
+from cross3dvg.grounding.localiser.words import Lexicon, TextEncoder, split_words
 from cross3dvg.training.default.finder_training import TrainingRooms
 from cross3dvg.training.default.spoiling import Mistakes
 from cross3dvg.training.sentences import Sentence, SentenceWriter, nouns
@@ -26,8 +27,11 @@ EXTRA_WEIGHT_OF_A_TABLE = 12
 TRUE_SHARE, FOUND_SHARE = 0.42, 0.42
 MIRRORED_WORDS = {"left": "right", "leftmost": "rightmost", "lefthand": "righthand", "clockwise": "counterclockwise"}
 MIRRORED_WORDS |= {second: first for first, second in MIRRORED_WORDS.items()}
-RIGHT_MEANING_JUST = {"next", "beside", "by", "under", "underneath", "below", "above", "behind", "near", "up", "against",
-                      "across", "outside", "inside", "between", "before", "after", "over", "beneath", "there", "in"}  # fmt: skip
+AFTER_RIGHT_MEANING_JUST = set(
+    split_words("next beside by under underneath below beneath above over behind near up against across outside")
+    + split_words("inside in between before after there")
+)
+STRAY_SENTENCES = 3
 FEWEST_USES = 3
 
 
@@ -67,14 +71,25 @@ class Lessons:
         named = [word for noun in nouns.NAMES for word in noun.words]
         phrases = [*classes, *labels, *named, *nouns.RARE_REQUESTS, SPEAKER, *MIRRORED_WORDS, *map(str, range(101))]
         common = [word for word, count in counts.most_common() if count >= FEWEST_USES]
-        words_of_phrases = [word for phrase in phrases for word in split_words(phrase)]
-        return Lexicon.build(list(dict.fromkeys([*common, *map(plain, phrases), *words_of_phrases])))
+        trusted = [
+            word for text in (*phrases, *(sentence.text for sentence in generated)) for word in split_words(text)
+        ]
+        # People make the same slips again and again; those are mended like any other, not stored.
+        encoder, doubted = TextEncoder(), set(common).difference(trusted)
+        slips = {
+            word
+            for rank, word in enumerate(common)
+            if word in doubted and encoder.respelt(word, common[: rank // 3]) != word
+        }
+        kept = [word for word in common if word not in slips]
+        return Lexicon.build(list(dict.fromkeys([*kept, *map(plain, phrases), *trusted])), encoder)
 
     def draw(self, mistakes: Mistakes, rng: np.random.Generator) -> tuple[str, Lesson]:
         name, kind = self._names[rng.choice(len(self._names), p=self._table_odds)], rng.random()
         variant = int(rng.integers(2)) + 2 * (kind < TRUE_SHARE / 6)
         truth, _ = self._variant(name, variant)
         sentences = self._human_sentences(name, truth, mirrored=bool(variant % 2), rng=rng)
+        sentences += self._stray_sentences(truth, rng)
         for batch in rng.choice(GENERATED_BATCHES, 2 + (len(sentences) < HUMAN_SENTENCES // 2), replace=False):
             sentences += self._generated(name, variant, int(batch))
         if kind < TRUE_SHARE:
@@ -95,6 +110,16 @@ class Lessons:
         labels = self.tables[name].labels
         kept = [said[row] for row in drawn if truth.labels[said[row].targets[0]] == labels[said[row].targets[0]]]
         return [replace(sentence, text=mirrored_text(sentence.text)) for sentence in kept] if mirrored else kept
+
+    def _stray_sentences(self, truth: ObjectTable, rng: np.random.Generator) -> list[Sentence]:
+        """People's sentences about other rooms, for things that this one lacks. Else their style would mean "found"."""
+        strays, names = [], list(self._sentence_odds)
+        for place in rng.integers(len(names), size=STRAY_SENTENCES) if names else ():
+            sentence = self.said[names[place]][rng.integers(len(self.said[names[place]]))]
+            asked = nouns.draw_name(self.tables[names[place]].labels[sentence.targets[0]], Random(0))
+            if not any(nouns.is_akin(asked, label) for label in set(truth.labels)):
+                strays.append(replace(sentence, targets=()))
+        return strays
 
     def _generate(self, name: str, variant: int, batch: int) -> list[Sentence]:
         rng, writer = np.random.default_rng([self._names.index(name), variant, batch]), self._variant(name, variant)[1]
@@ -118,7 +143,7 @@ def mirrored_text(text: str) -> str:
     words = split_words(text)
     return " ".join(
         word
-        if word == "right" and after in RIGHT_MEANING_JUST and before not in ("the", "your")
+        if word == "right" and after in AFTER_RIGHT_MEANING_JUST and before not in ("the", "your")
         else MIRRORED_WORDS.get(word, word)
         for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False)
     )

@@ -21,7 +21,7 @@ from cross3dvg.training.default.spoiling import Mistakes
 from cross3dvg.training.loop import Task
 from cross3dvg.training.sentences import Sentence
 
-PEAK_RATE = 0.008
+PEAK_RATE = 0.006
 LONGEST_SENTENCE = 40
 WORD_DROPOUT = 0.05
 GENERATED_WEIGHT = 0.6

@@ -1,6 +1,8 @@
 """Train the localiser on true tables, and on tables spoilt with the first finder's mistakes on unseen rooms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import torch
@@ -13,7 +15,7 @@ from cross3dvg.progress import track
 from cross3dvg.training.default.finder_training import TrainingRooms, load_finder
 from cross3dvg.training.default.lessons import Lessons
 from cross3dvg.training.default.localiser_task import LocaliserTask
-from cross3dvg.training.default.rooms import load_room, refilled
+from cross3dvg.training.default.rooms import FEWEST_OBJECTS, UNLABELLED, Furnisher, load_room, refilled
 from cross3dvg.training.default.sensors import rescan
 from cross3dvg.training.default.settings import DefaultTraining
 from cross3dvg.training.default.spoiling import Mistakes
@@ -21,21 +23,26 @@ from cross3dvg.training.default.torch_runner import torch_runner
 from cross3dvg.training.default.weights import save_weights
 from cross3dvg.training.loop import Schedule, train
 
-RESCANS = 5
+RESCANS = 6
 TABLES_PER_STEP = 4
 
 
 def out_of_fold(finder: Finder, rooms: TrainingRooms, seed: int) -> Iterator[tuple[ObjectTable, ObjectTable]]:
-    """True tables beside what the finder makes of rooms that it never saw, as they are and rescanned."""
+    """True tables beside what the finder makes of unseen rooms: as they are, rescanned, and furnished from them."""
     rng = np.random.default_rng(seed)
-    for name in track([name for name in rooms.scans if name in rooms.unseen_by_fold], "Finding in unseen rooms"):
-        room, truth = load_room(rooms.dataset, name), rooms.tables[name]
-        yield truth.take(sorted(row for row in room.parts if row >= 0)), finder.find(room.cloud()[0])
-        room = refilled(room, rng)
-        for _ in range(RESCANS):
+    tables = {name: rooms.tables[name] for name in sorted(rooms.unseen_by_fold)}
+    scanned = [load_room(rooms.dataset, name) for name in rooms.scans if name in tables]
+    for room in scanned:
+        yield tables[room.name].take(sorted(room.parts.keys() - {UNLABELLED})), finder.find(room.cloud()[0])
+    scanned = [refilled(room, rng) for room in scanned]
+    furnisher = Furnisher(scanned, tables)
+    furnished = (furnisher.furnish(name, rng) for name in tables)
+    total = len(scanned) * RESCANS + len(tables)
+    for room in track(chain(scanned * RESCANS, furnished), "Finding in unseen rooms", total):
+        if len(room.parts) >= FEWEST_OBJECTS:
             points, _, bounds = rescan(room, rng)
-            moved = ObjectTable(truth.ids, truth.labels, bounds, truth.scores, truth.colors)
-            yield moved.take(np.flatnonzero(np.isfinite(bounds[:, 0]))), finder.find(points)
+            truth = replace(tables[room.name], bounds=bounds)
+            yield truth.take(np.flatnonzero(np.isfinite(bounds[:, 0]))), finder.find(points)
 
 
 def train_localiser(settings: DefaultTraining, rooms: TrainingRooms) -> None:

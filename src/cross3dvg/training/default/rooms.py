@@ -15,6 +15,7 @@ from cross3dvg.geometry.neighbours import nearest_neighbours
 
 UNLABELLED = -1
 FEWEST_POINTS = 15
+FEWEST_OBJECTS = 5
 CAPPED_POINTS = range(800, 4097)
 """Thinned scans keep at most 4,096 points an object, which gives objects away by their density."""
 POINT_AREA = 0.0007

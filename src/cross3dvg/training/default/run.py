@@ -47,7 +47,8 @@ def _export_run(settings: DefaultTraining, rooms: TrainingRooms) -> None:
     export_networks(networks, rooms.classes, lexicon, settings.out)
     lexicon.save(settings.out / LEXICON_FILE)
     views = (settings.fold_steps + settings.finder_steps) * VIEWS_PER_STEP
-    budget = f"{views:,} views of {len(rooms.scans)} scans; {settings.localiser_steps * TABLES_PER_STEP:,} of {len(rooms.tables):,} tables"
+    lessons = settings.localiser_steps * TABLES_PER_STEP
+    budget = f"{views:,} views of {len(rooms.scans)} scans; {lessons:,} of {len(rooms.tables):,} tables"
     recorded = {name: value for name, value in asdict(settings).items() if name not in LOCAL_SETTINGS}
     recorded |= {"budget": budget, "classes": rooms.classes}
     RunRecord("default", "cross3dvg", sorted(rooms.dataset.datasets), recorded).write(settings.out)

@@ -13,7 +13,7 @@ from cross3dvg.grounding.finder.finder import OBJECTS_IN_A_ROOM, STRUCTURE_SHARE
 from cross3dvg.grounding.localiser.names import LABEL_CHANCES, LIKELY_LABELS
 
 PADDING = 0.05
-FEWEST_LENDERS = 8
+FEWEST_LENDERS = 12
 RARE = ""
 DETECTED_OBJECTS = 50
 COLOR_NOISE = 4
@@ -62,7 +62,7 @@ class Mistakes:
         corners = table.bounds.reshape(-1, 2, 3) * mirror[owners, None]
         corners = np.where((size[:, 0] >= size[:, 1])[owners, None, None], corners, corners[..., [1, 0, 2]])
         bounds = np.sort(corners * size[owners, None] + centers(truth.bounds)[owners, None], 1).reshape(-1, 6)
-        chances = table.features[LABEL_CHANCES] * np.exp(rng.normal(0, 0.35, table.features[LABEL_CHANCES].shape))
+        chances = table.features[LABEL_CHANCES] * np.exp(rng.normal(0, 0.45, table.features[LABEL_CHANCES].shape))
         table = replace(
             table,
             bounds=bounds,

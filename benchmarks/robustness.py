@@ -1,0 +1,82 @@
+"""What `cross3dvg evaluate` does not measure: spoilt scans, each way of asking, and objects that a room lacks.
+
+python benchmarks/robustness.py SET [--text scanrefer] [--model RUN]
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import tyro
+
+from cross3dvg import Grounder, Matches
+from cross3dvg.datasets.sets import PreparedSet
+from cross3dvg.geometry.boxes import Bounds, Points, enclosing, iou
+from cross3dvg.training.sentences import SentenceWriter
+
+GENERATED_PER_ROOM = 80
+
+Spoil = Callable[[Points, np.random.Generator], Points]
+SPOILINGS: dict[str, Spoil] = {
+    "as scanned": lambda points, rng: points,
+    "1 cm noise": lambda points, rng: points + rng.normal(0, 0.01, points.shape),
+    "20,000 points": lambda points, rng: rng.permutation(points)[:20_000],
+}
+
+
+def overlap(matches: Matches, truth: Bounds) -> float:
+    return float(iou(enclosing(matches[0].box.corners), truth).max())
+
+
+def percent(hits: list[bool] | np.ndarray) -> float:
+    return round(100 * float(np.mean(hits)), 1)
+
+
+def spoilt_scans(grounder: Grounder, prepared: PreparedSet, text: str) -> dict[str, list[float]]:
+    """Accuracy at IoU 0.25 and 0.5."""
+    rng, overlaps, asked = np.random.default_rng(0), defaultdict(list), defaultdict(list)
+    for description in prepared.descriptions(text):
+        asked[description.scan_id].append(description)
+    for scan_id in sorted(asked.keys() & set(prepared.scan_ids())):
+        scan, table = prepared.labelled_scan(scan_id)[0], prepared.table(scan_id)
+        truth = dict(zip(table.ids, table.bounds, strict=True))
+        for name, spoil in SPOILINGS.items():
+            scene = grounder.index(spoil(scan.points, rng), align=False)
+            overlaps[name] += [
+                overlap(scene.ground(d.text), truth[d.object_id]) for d in asked[scan_id] if d.object_id in truth
+            ]
+    return {name: [percent(np.array(values) > least) for least in (0.25, 0.5)] for name, values in overlaps.items()}
+
+
+def ways_of_asking(grounder: Grounder, prepared: PreparedSet) -> dict[str, dict[str, float]]:
+    """Accuracy at IoU 0.25 on generated sentences, by kind. For "absent", how often it says that nothing fits."""
+    rng, hits = np.random.default_rng(0), defaultdict(lambda: defaultdict(list))
+    for scan_id in prepared.scan_ids():
+        table = prepared.table(scan_id)
+        scenes = {
+            "true table": grounder.index(table),
+            "points": grounder.index(prepared.scan_path(scan_id), align=False),
+        }
+        writer = SentenceWriter(table)
+        for sentence in (writer.write(rng) for _ in range(GENERATED_PER_ROOM)):
+            for name, scene in scenes.items():
+                matches = scene.ground(sentence.text, viewpoint=sentence.viewpoint)
+                if sentence.targets:
+                    hits[sentence.kind][name].append(overlap(matches, table.bounds[list(sentence.targets)]) > 0.25)
+                else:
+                    hits["absent"][name].append(matches.verdict == "nothing")
+    return {
+        kind: {name: percent(values) for name, values in by_input.items()} for kind, by_input in sorted(hits.items())
+    }
+
+
+def main(folder: tyro.conf.Positional[Path], text: str = "scanrefer", model: Path | None = None) -> None:
+    grounder, prepared = Grounder.load(model), PreparedSet(folder)
+    print(json.dumps(spoilt_scans(grounder, prepared, text)))
+    print(json.dumps(ways_of_asking(grounder, prepared)))
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
