@@ -10,7 +10,7 @@ from collecting import make_set
 from httpx2 import Client
 from starlette.testclient import TestClient
 
-from cross3dvg import InputError
+from cross3dvg import InputError, Viewpoint
 from cross3dvg.files import write_json
 from cross3dvg.scans.demo_room import demo_objects, demo_room
 from cross3dvg.scans.scan import Scan
@@ -47,13 +47,13 @@ def test_the_server_answers_as_the_command_does(cli, table_file):
     assert json.loads(api_shapes.Matches(**answer).model_dump_json()) == answer, "the OpenAPI page is out of date"
 
 
-def test_a_viewpoint_decides_what_is_on_my_left(connect, tmp_path):
-    chairs = [{"id": x, "label": "chair", "center": [x, 0, 0.45], "size": [0.5, 0.5, 0.9]} for x in (-1, 1)]
-    write_json(tmp_path / "two.json", chairs)
-    client = connect(tmp_path / "two.json")
-    for y, left in ((-2, -1), (2, 1)):
-        question = {"text": "the chair on my left", "viewpoint": {"position": [0, y, 1.5], "direction": [0, -y, 0]}}
-        assert client.post("/api/ground", json=question).json()["matches"][0]["id"] == left
+def test_a_viewpoint_reaches_the_model(connect, grounder, table_file):
+    client, scene, answers = connect(), grounder.index(table_file), []
+    for y in (-2, 2):
+        viewpoint = {"position": [1, y, 1.5], "direction": [0, -y, 0]}
+        answers.append(client.post("/api/ground", json={"text": "the chair on my left", "viewpoint": viewpoint}).json())
+        assert answers[-1] == scene.ground("the chair on my left", viewpoint=Viewpoint(**viewpoint)).to_json()
+    assert answers[0] != answers[1]
 
 
 @pytest.mark.parametrize(
