@@ -1,13 +1,14 @@
 """A tiny set whose every figure can be worked out on paper, and a model whose mistakes are known."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from cross3dvg import Grounder, InputError
 from cross3dvg.datasets.tables import table_from_records
-from cross3dvg.geometry.boxes import Box
+from cross3dvg.geometry.boxes import Box, centers
 from cross3dvg.grounding.model import Ranking, RunRecord
 
 SCANS = ["scene0001_00", "scene0001_01", "scene0002_00", "scene0003_00"]
@@ -26,6 +27,8 @@ TRUTH = [
     cube("desk", 10, id=5),
     {"id": 6, "label": "floor", "center": [5, 0, -0.05], "size": [12, 2, 0.1]},
 ]
+LOWEST_CORNER = (-1, -1, -0.125)
+"""A point of every scan, by which the model knows how the room was moved."""
 # The first chair is a loose fit (IoU 3/7), the second is misnamed, the sofa has a synonym and the lamp is missed.
 FOUND = [cube("chair", 0.4), cube("toilet", 2), cube("couches", 4), cube("desk", 8), cube("desk", 10)]
 SENTENCES = {
@@ -45,7 +48,8 @@ class FirstMention:
 
     def find(self, scan):
         self.indexed.append(scan)
-        return table_from_records(FOUND, "found")
+        found, shift = table_from_records(FOUND, "found"), scan.points.min(0) - LOWEST_CORNER
+        return replace(found, bounds=found.bounds + np.tile(shift, 2))
 
     def encode(self, objects, frames):
         if not self.takes_tables and len(objects) != len(FOUND):
@@ -59,7 +63,7 @@ class FirstMention:
 
     def _rank(self, objects, sentence):
         named = np.array([label in sentence for label in objects.labels])
-        best = np.lexsort([np.abs(objects.bounds[:, 0]), ~named])[0]
+        best = np.lexsort([centers(objects.bounds)[:, 0], ~named])[0]
         return Ranking(np.eye(len(objects))[best] * (0.8 if named.any() else 0.1), nothing=0 if named.any() else 0.9)
 
 
@@ -81,6 +85,7 @@ def make_set(tmp_path):
             (folder / part).mkdir(parents=True)
         rng = np.random.default_rng(0)
         points = [rng.uniform(-0.5, 0.5, (200, 3)) * item["size"] + item["center"] for item in TRUTH]
+        points[-1][0] = LOWEST_CORNER
         rows = np.array(
             [(point, n) for n, cloud in enumerate(points) for point in cloud], [("xyz", "<f4", 3), ("id", "<i4")]
         )

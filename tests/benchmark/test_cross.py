@@ -135,6 +135,8 @@ def test_the_gallery_shows_retrieved_frames(benchmark, tmp_path):
     _, with_frames = make_galleries(report.models, 4)
     shown = {example.outcome.scene_id: list(example.frames) for example in with_frames.examples}
     assert shown["scene0001_00"] == ["7"]
+    benchmark(model("A", "s", 'targets = "ScanNet"'), "no_frames = true\n")
+    assert benchmark.grounders["s"].model.indexed[3].frames == ()
 
 
 @pytest.mark.parametrize(
@@ -155,8 +157,9 @@ def test_a_bad_config_names_its_fault(tmp_path, cli, text, message):
     assert "config.toml" in error and message in error
 
 
-def test_the_project_s_own_config_is_valid():
-    assert read_config(Path(__file__).parents[2] / "configs/benchmark.toml").model[0].diagnostics
+def test_the_project_s_own_configs_are_valid():
+    configs = {path.stem: read_config(path) for path in Path(__file__).parents[2].glob("configs/**/*.toml")}
+    assert configs["benchmark"].model[0].diagnostics
 
 
 SHARDED = """

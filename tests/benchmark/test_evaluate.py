@@ -95,6 +95,7 @@ def test_each_scan_is_indexed_once_with_its_points_shuffled(toy_set, make_ground
     evaluate_model(grounder, [Task(prepared, "talk", kind="points"), Task(prepared, "talk", kind="complete")])
     assert len(grounder.model.indexed) == 3
     given, stored = grounder.model.indexed[0].points, prepared.labelled_scan("scene0001_00")[0].points
+    given, stored = given - given.min(0), stored - stored.min(0)
     assert not np.allclose(given, stored)
     assert np.allclose(np.sort(given, axis=0), np.sort(stored, axis=0))
 
@@ -126,7 +127,7 @@ def test_recorded_viewpoints_reach_the_model_only_on_request(toy_set, make_groun
     grounder = make_grounder()
     evaluate(toy_set, "talk", model=grounder)
     evaluate(toy_set, "talk", model=grounder, rules=Rules(viewpoints=True))
-    assert [seen and seen.position for seen in grounder.model.viewpoints] == [None, [1, 2, 3]]
+    assert [seen and seen.direction for seen in grounder.model.viewpoints] == [None, [0, 1, 0]]
 
 
 def test_intervals_resample_rooms_and_not_descriptions():
@@ -200,6 +201,14 @@ def test_a_test_split_gets_a_submission_and_no_score(toy_set, make_grounder, tmp
     summary = evaluate(toy_set, "talk", model=make_grounder(), submission=tmp_path / "pred.json").summary
     assert accuracy(summary["overall"]) == (0, None, None)
     assert len(json.loads((tmp_path / "pred.json").read_text())) == 15
+
+
+def test_outputs_never_replace_inputs(toy_set, perfect_entries, tmp_path, cli):
+    path, talk = save(tmp_path, perfect_entries), toy_set / "talk.json"
+    before = path.read_text(), talk.read_text()
+    for options in (["--predictions", path, "--log", path], ["--write-predictions", talk]):
+        assert cli("evaluate", toy_set, "--text", "talk", *options)[0] == 2
+    assert (path.read_text(), talk.read_text()) == before
 
 
 def test_scoring_imports_no_torch(toy_set, perfect_entries, tmp_path):

@@ -58,12 +58,13 @@ class Config(_Section):
     among: Literal["described", "all"] = "described"
     seeds: Annotated[list[int], _listed] = [0]
     viewpoints: bool = False
+    no_frames: bool = False
     target: Annotated[list[TargetEntry], _listed] = Field(min_length=1)
     model: Annotated[list[ModelEntry], _listed] = Field(min_length=1)
 
     @property
     def rules(self) -> Rules:
-        return Rules(self.classes, self.among, tuple(self.seeds), self.viewpoints)
+        return Rules(self.classes, self.among, tuple(self.seeds), self.viewpoints, self.no_frames)
 
     @model_validator(mode="after")
     def _check_target_names(self) -> Self:

@@ -17,7 +17,7 @@ from cross3dvg.datasets.descriptions import key_name
 from cross3dvg.datasets.sets import UNKNOWN_DATASET
 from cross3dvg.datasets.skipping import Skipped
 from cross3dvg.errors import InputError
-from cross3dvg.files import replacing
+from cross3dvg.files import refuse_to_overwrite, replacing
 from cross3dvg.grounding.grounder import Grounder
 
 ZERO_SHOT, IN_DOMAIN, UNVERIFIED = "zero-shot", "in-domain", "unverified"
@@ -32,9 +32,13 @@ class Evaluation:
     results: list[ScanResult]
     model: dict[str, Any]
     """The record of what answered: at least "trained_on" and "sha256"."""
-    ran_here: bool = True
-    """A model's proposals and scores are known; a predictions file's are not."""
+    predictions: Path | None = None
     unmatched: Skipped = field(default_factory=Skipped)
+
+    @property
+    def ran_here(self) -> bool:
+        """A model's proposals and scores are known; a predictions file's are not."""
+        return self.predictions is None
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -80,6 +84,8 @@ class Evaluation:
 
     def write_log(self, path: Path) -> None:
         """One JSON line for each description and seed."""
+        for source in filter(None, (self.task.text_path, self.predictions)):
+            refuse_to_overwrite(source, path)
         with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(outcome.to_json()) + "\n" for outcome in self.outcomes)
 
@@ -116,4 +122,4 @@ def score_predictions(path: Path, task: Task) -> Evaluation:
     if task.kind is None and {key[0] for key in boxes} == set(task.prepared.scan_ids()) < task.questions.keys():
         log.info("The predictions cover just the scans that have points: --kind %s scores those alone.", WITH_POINTS)
     record = {"name": path.name, "trained_on": [], "budget": None, "sha256": {path.name: provenance.checksum([path])}}
-    return Evaluation(path.name, task, results, record, ran_here=False, unmatched=unmatched)
+    return Evaluation(path.name, task, results, record, path, unmatched)

@@ -40,10 +40,10 @@ def run_model(
     for number, task in enumerate(tasks):
         for seed in task.rules.seeds:
             for scan_id in task.questions:
-                askers[str(provenance.input_path(task, scan_id)), scan_id, seed].append(number)
+                askers[str(provenance.input_path(task, scan_id)), task.rules.no_frames, scan_id, seed].append(number)
     shared_key = json.dumps([provenance.software(), provenance.model_record(grounder), true_boxes]) if cache else ""
     finished = []
-    for (_, scan_id, seed), numbers in track(sharding.my_share(sorted(askers.items())), "Scans"):
+    for (*_, scan_id, seed), numbers in track(sharding.my_share(sorted(askers.items())), "Scans"):
         visit = _Visit(grounder, tasks[numbers[0]], scan_id, seed, true_boxes)
         for number in numbers:
             task = tasks[number]
@@ -61,6 +61,7 @@ class _Visit:
 
     def __init__(self, grounder: Grounder, task: Task, scan_id: str, seed: int, true_boxes: bool) -> None:
         self.grounder, self.prepared, self.table = grounder, task.prepared, task.table
+        self.no_frames = task.rules.no_frames
         self.scan_id, self.seed, self.true_boxes = scan_id, seed, true_boxes
 
     def kept_result(self, task: Task, cache: Path, shared_key: str) -> ScanResult:
@@ -97,7 +98,8 @@ class _Visit:
         if self.table:
             return self._index_table(self.table)
         scan = _shuffled_scan(self.prepared.labelled_scan(self.scan_id)[0], self.seed)
-        return self.grounder.index(replace(scan, frames=self.prepared.frames(self.scan_id)), align=False)
+        frames = () if self.no_frames else self.prepared.frames(self.scan_id)
+        return self.grounder.index(replace(scan, frames=frames), align=False)
 
     @cached_property
     def _true_scene(self) -> Scene | None:
@@ -115,7 +117,7 @@ class _Visit:
         files = [provenance.input_path(task, scan_id), prepared.table_path(scan_id), prepared.faces_path(scan_id)]
         frames = sorted((path.name, path.stat().st_size) for path in prepared.frames_path(scan_id).glob("*"))
         data = provenance.checksum(filter(Path.is_file, files)), frames, task.questions[scan_id], prepared.room(scan_id)
-        rules = self.seed, task.table, task.rule, task.rules.viewpoints
+        rules = self.seed, task.table, task.rule, task.rules.viewpoints, self.no_frames
         return hashlib.sha256(repr((shared_key, data, rules)).encode()).hexdigest()[:20]
 
 

@@ -8,6 +8,7 @@ from cross3dvg.benchmark.predictions import write_predictions
 from cross3dvg.benchmark.tasks import WITH_POINTS, Rules, Task
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.errors import InputError
+from cross3dvg.files import refuse_to_overwrite
 from cross3dvg.grounding.grounder import Grounder
 
 CACHE_FOLDER = "cache"
@@ -37,6 +38,7 @@ def evaluate(
     if not task.truths and (cache or not submission):
         raise InputError(f"{folder}: has no true objects to score or report on: use --write-predictions FILE alone")
     if submission:
+        refuse_to_overwrite(task.text_path, submission)
         task.require_distinct_keys()
     grounder = model if isinstance(model, Grounder) else Grounder.load(model)
     (evaluation,) = evaluate_model(grounder, [task], diagnostics, cache)

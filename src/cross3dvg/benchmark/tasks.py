@@ -34,6 +34,8 @@ class Rules:
     """Each seed shuffles what the model gets, and draws its sample of points; figures are means over the seeds."""
     viewpoints: bool = False
     """Tell the model each writer's viewpoint, where the descriptions record one."""
+    no_frames: bool = False
+    """Keep the set's photographs from the model, which then goes by the points alone."""
 
     def __post_init__(self) -> None:
         if not self.seeds or min(self.seeds) < 0 or len(set(self.seeds)) < len(self.seeds):
