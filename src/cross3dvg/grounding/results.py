@@ -11,7 +11,7 @@ from cross3dvg.geometry.boxes import Box
 Verdict = Literal["found", "several", "nothing"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Viewpoint:
     """Where the speaker is, for "nearest to me", and the way they face, for "on my left"."""
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -55,7 +54,7 @@ class SceneRanker:
         labels, self._label_of = np.unique([plain(label) for label in table.labels], return_inverse=True)
         self._label_words = frozenset(word for label in labels for word in split_words(label))
         self._label_vectors = localiser.lexicon.vectors(labels.tolist())
-        self._seen_from = lru_cache(maxsize=1)(self._encode_with_speaker)
+        self._last_view: tuple[Viewpoint, _EncodedZone] | None = None
 
     def __call__(self, sentences: Sequence[str], viewpoint: Viewpoint | None) -> list[Ranking]:
         return [self._rank(sentence, viewpoint) for sentence in sentences]
@@ -71,9 +70,13 @@ class SceneRanker:
         np.fill_diagonal(sameness, 1)
         return _EncodedZone(zone, inputs, sameness.astype(np.float32))
 
-    def _encode_with_speaker(self, position: tuple[float, ...], direction: tuple[float, ...] | None) -> _EncodedZone:
-        zone = min((encoded.zone for encoded in self._zones), key=lambda zone: zone.distance(position))
-        return self._encode(Zone(zone.rows, len(zone.rows), zone.extent), [Viewpoint(position, direction)])
+    def _seen_from(self, viewpoint: Viewpoint) -> _EncodedZone:
+        """The speaker's zone with the speaker in it. The last one is kept, for someone who asks twice."""
+        view = self._last_view
+        if view is None or view[0] != viewpoint:
+            zone = min((encoded.zone for encoded in self._zones), key=lambda zone: zone.distance(viewpoint.position))
+            view = self._last_view = viewpoint, self._encode(Zone(zone.rows, len(zone.rows), zone.extent), [viewpoint])
+        return view[1]
 
     def _likely_zones(self, vectors: np.ndarray) -> list[_EncodedZone]:
         """In a building, only the zones that hold the most of what the sentence names."""
@@ -88,8 +91,7 @@ class SceneRanker:
         vectors = lexicon.vectors(words)
         sentence = run("sentence", {"vocabulary": vectors, "words": np.arange(len(words))[None]})
         if viewpoint and not SPEAKER_WORDS.isdisjoint(words):
-            direction = None if viewpoint.direction is None else tuple(viewpoint.direction)
-            zones = [self._seen_from(tuple(viewpoint.position), direction)]
+            zones = [self._seen_from(viewpoint)]
         else:
             zones = self._likely_zones(vectors)
         matches = [run("match", sentence | encoded.inputs) for encoded in zones]
