@@ -7,7 +7,9 @@ from scipy.spatial.transform import Rotation
 from cross3dvg.geometry.boxes import Bounds, Points
 from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
 from cross3dvg.geometry.voxels import voxelise
-from cross3dvg.training.default.rooms import FEWEST_POINTS, UNLABELLED, Room
+from cross3dvg.training.default.rooms import UNLABELLED, Room
+
+FEWEST_VERTICES = 8
 
 Rows = Int[np.ndarray, " points"]
 
@@ -15,7 +17,7 @@ Rows = Int[np.ndarray, " points"]
 def rescan(room: Room, rng: np.random.Generator) -> tuple[Points, Rows, Bounds]:
     """Points, each point's row of `room.labels`, and each row's true box, NaN if the object is no longer seen."""
     points, rows = room.cloud()
-    yaw = rng.uniform(0, 2 * np.pi) if rng.random() < 0.1 else rng.normal(0, 0.02)
+    yaw = rng.uniform(0, 2 * np.pi) if rng.random() < 0.1 else rng.normal(0, rng.choice([0.015, 0.015, 0.08]))
     pose = Rotation.from_euler("xyz", [*rng.normal(0, 0.006, 2), yaw]).as_matrix() * rng.uniform(0.92, 1.08, 3)
     points = points @ pose.astype(np.float32)
     coarse_mesh = rng.random() < 0.35
@@ -28,10 +30,11 @@ def rescan(room: Room, rng: np.random.Generator) -> tuple[Points, Rows, Bounds]:
     if rng.random() < 0.12:
         seen &= points[:, 2] < rng.uniform(1.5, 2.3) + 0.15 * _smooth_field(points, 2.0, rng)
     points, rows = points.compress(seen, 0), rows[seen]
-    bounds = _object_bounds(points, rows, len(room.labels))
     if coarse_mesh:
         points, rows = _decimated(points, rows, rng)
-    elif rng.random() < 0.7:
+    # A box spans the vertices of the scanner's own mesh. Later thinning and noise do not move it.
+    bounds = _object_bounds(points, rows, len(room.labels))
+    if not coarse_mesh and rng.random() < 0.7:
         density = rng.uniform(0.15, 1) * np.exp(_smooth_field(points, 3.0, rng) * rng.uniform(0, 0.7))
         kept = rng.random(len(points), np.float32) < density
         points, rows = points.compress(kept, 0), rows[kept]
@@ -48,9 +51,11 @@ def _smooth_field(points: Points, wavelength: float, rng: np.random.Generator) -
 
 
 def _object_bounds(points: Points, rows: Rows, count: int) -> Bounds:
+    order = np.argsort(rows.astype(np.int16), kind="stable")
+    points, rows = points.take(order, 0), rows[order]
     starts = np.flatnonzero(np.diff(rows, prepend=UNLABELLED - 1))
     extremes = np.hstack([np.minimum.reduceat(points, starts), np.maximum.reduceat(points, starts)])
-    visible = (rows[starts] != UNLABELLED) & (np.diff(starts, append=len(rows)) >= FEWEST_POINTS)
+    visible = (rows[starts] != UNLABELLED) & (np.diff(starts, append=len(rows)) >= FEWEST_VERTICES)
     bounds = np.full((count, 6), np.nan, np.float32)
     bounds[rows[starts][visible]] = extremes[visible]
     return bounds
