@@ -38,7 +38,7 @@ def dev_set(shared, tmp_path_factory):
 def grounder():
     from cross3dvg import Grounder
 
-    return Grounder.load()
+    return Grounder.load(appearance=False)
 
 
 @pytest.fixture

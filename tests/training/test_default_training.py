@@ -52,7 +52,7 @@ def settings(tmp_path_factory):
 def trained(settings):
     options = [part for name, value in SMALL.items() for part in (f"--{name.replace('_', '-')}", str(value))]
     main(["train", "default", "--set", str(settings.set), "--out", str(settings.out), *options])
-    return Grounder.load(settings.out)
+    return Grounder.load(settings.out, appearance=False)
 
 
 def test_a_trained_run_loads_and_never_saw_the_rooms_left_out(settings, trained):

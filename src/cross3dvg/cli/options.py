@@ -23,11 +23,14 @@ class _Indexing:
     """The axis that points up, such as y or -z, in place of finding it."""
     unit: str | None = None
     """m, cm, mm, ft, in, or the metres in one unit, in place of finding it."""
-    align: bool = True
+    no_align: bool = False
     """Take the input as metres, z up, with walls along the axes, and give axis-aligned boxes."""
+    no_appearance: bool = False
+    """Ignore the scan's photographs, which the 'vision' extra otherwise looks at."""
 
     def scene(self, scan: Path) -> Scene:
-        scene = Grounder.load(self.model).index(scan, align=self.align, up=self.up, unit=self.unit, frames=self.frames)
+        grounder = Grounder.load(self.model, appearance=not self.no_appearance)
+        scene = grounder.index(scan, align=not self.no_align, up=self.up, unit=self.unit, frames=self.frames)
         for note in scene.notes:
             logging.getLogger(__name__).info("%s", note)
         return scene

@@ -31,14 +31,19 @@ class Grounder:
         self.folder = folder
 
     @classmethod
-    def load(cls, run: str | Path | None = None) -> "Grounder":
-        """The bundled model, or a folder written by `cross3dvg train` or `cross3dvg import-weights`."""
+    def load(cls, run: str | Path | None = None, *, appearance: bool = True) -> "Grounder":
+        """The bundled model, or a folder written by `cross3dvg train` or `cross3dvg import-weights`.
+
+        With `appearance` and the `vision` extra, the default model also looks at a scan's photographs, if it has any.
+        """
         folder = BUNDLED_RUN if run is None else Path(run)
         record = RunRecord.read(folder)
         if record.family == "default":
+            from cross3dvg.grounding.appearance import AppearanceModel
             from cross3dvg.grounding.default_model import DefaultModel
 
-            return cls(DefaultModel(folder, record), record, folder)
+            model = DefaultModel(folder, record)
+            return cls(AppearanceModel(model) if appearance else model, record, folder)
         if record.family == "paper":
             require_extra("train", "torch", "safetensors")
             from cross3dvg.grounding.paper_model import PaperModel
