@@ -8,7 +8,7 @@ import { Viewer, isStructure } from "./viewer/viewer.js";
 const VERDICTS = {
   found: ["One object fits.", "good"],
   several: ["Several objects fit. Add what tells them apart.", "unsure"],
-  nothing: ["Nothing in this room fits. These come closest.", "bad"],
+  nothing: ["Nothing in this room fits.", "bad"],
 };
 const SHOWN_SCORE = 0.005;
 const OUTLINED_SCORE = 0.03;
@@ -190,7 +190,7 @@ function marks(matches) {
   return [
     lit && tagged(lit, answer.verdict === "nothing" ? "rival" : "match"),
     example?.truth && { object: example.truth, kind: "truth", label: example.truth.label, note: "true" },
-    inspected && { object: inspected, kind: "inspected", label: inspected.label },
+    inspected && { object: inspected, kind: "inspected" },
     ...anchors.map((anchor) => ({
       object: objectOf(anchor),
       kind: "anchor",
