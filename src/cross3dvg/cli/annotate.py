@@ -34,6 +34,7 @@ def run(
     model: Path | None = None,
     up: str | None = None,
     unit: str | None = None,
+    no_appearance: bool = False,
 ) -> None:
     """Collect and verify descriptions in the browser. Settings are remembered from one start to the next.
 
@@ -53,9 +54,10 @@ def run(
         model: A folder from 'train', in place of the bundled model.
         up: The axis that points up in the added scans, if it is found wrongly.
         unit: The unit of the added scans, if it is found wrongly.
+        no_appearance: Name the added scans' objects without their photographs, which is much faster.
     """
     if scans or folder.is_file():
-        add_scans(folder, scans, Grounder.load(model), up=up, unit=unit)
+        add_scans(folder, scans, Grounder.load(model, appearance=not no_appearance), up=up, unit=unit)
     rules = {"per_object": per_object, "max_failures": max_failures, "lease_minutes": lease_minutes}
     project = Project(folder, database, **rules, min_words=min_words, model_check=model_check and model_check == "on")
     with closing(project.database):

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +26,8 @@ def run(
     """
     token = token_for(access)
     with Listener(access) as listener:
-        options = asdict(indexing)
-        library = Library.of(Grounder.load(options.pop("model")), scans, **options)
+        grounder = Grounder.load(indexing.model, appearance=not indexing.no_appearance)
+        library = Library.of(
+            grounder, scans, align=not indexing.no_align, up=indexing.up, unit=indexing.unit, frames=indexing.frames
+        )
         listener.run(ask_app(library, access, token, max_upload), "Ask", token)
