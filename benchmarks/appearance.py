@@ -81,7 +81,7 @@ def figures(scene: Scene, sample: Sample) -> dict[str, str]:
 
     def overlaps(texts: list[str]) -> np.ndarray:
         """Of each answer with each true box."""
-        boxes = [enclosing(answer[0].box.corners) for answer in scene.ground_many(texts, top=1)]
+        boxes = [enclosing(scene.ground(text)[0].box.corners) for text in texts]
         return iou(np.reshape(boxes, (-1, 1, 6)), truth.bounds)
 
     found = iou(truth.bounds[:, None], np.array([enclosing(item.box.corners) for item in scene.objects]))

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -78,10 +78,12 @@ class _RankerWithLooks:
         self._model, self._table = model, table
         self._looks = table.features[LOOKS].astype(np.float32)
         self._seen = self._looks.any(1)
-        self._frames = {row: (str(name),) for row, name in enumerate(table.features[PHOTOGRAPH]) if name}
+        self._frames: dict[int, tuple[str, ...]] = {
+            row: (str(name),) for row, name in enumerate(table.features[PHOTOGRAPH]) if name
+        }
         self._known_words = {canonical(word) for name in (*model.names, *VAGUE) for word in (name, *name.split())}
         self._usual = model.base.encode(table, ())
-        self._ranker_for = lru_cache(maxsize=16)(self._with_name)
+        self._last_new_word: tuple[str, Ranker] = ("", self._usual)
         self._has_encoder = True
 
     def __call__(self, sentences: Sequence[str], viewpoint: Viewpoint | None) -> list[Ranking]:
@@ -98,9 +100,7 @@ class _RankerWithLooks:
 
     def _rank(self, text: str, viewpoint: Viewpoint | None, fits: np.ndarray) -> Ranking:
         """Probability moves among the photographed objects, to those that look like the sentence."""
-        word = self._target_word(text)
-        ranker = self._usual if not word.isalpha() or canonical(word) in self._known_words else self._ranker_for(word)
-        (ranking,) = ranker([text], viewpoint)
+        (ranking,) = self._ranker_for(self._target_word(text))([text], viewpoint)
         probabilities = ranking.probabilities.copy()
         weighted = probabilities[self._seen] * np.exp(SENTENCE_WEIGHT * fits[self._seen])
         probabilities[self._seen] = weighted * probabilities[self._seen].sum() / max(weighted.sum(), 1e-30)
@@ -114,12 +114,18 @@ class _RankerWithLooks:
         slots = localiser.run("sentence", {"vocabulary": vectors, "words": np.arange(len(words))[None]})["spoken"]
         return words[(vectors @ slots[0, 0]).argmax()]
 
-    def _with_name(self, word: str) -> Ranker:
+    def _ranker_for(self, word: str) -> Ranker:
         """A word outside the vocabulary competes with it for every photograph."""
-        model = self._model
+        if not word.isalpha() or canonical(word) in self._known_words:
+            return self._usual
+        model, (last_word, ranker) = self._model, self._last_new_word
+        if word == last_word:
+            return ranker
         vectors = np.vstack([model.name_vectors, model.encoder.embed_texts([caption(word)])])
         table = renamed(self._table, [*model.names, word], self._looks @ vectors.T)
-        return model.base.encode(table, ()) if word in table.labels else self._usual
+        ranker = model.base.encode(table, ()) if word in table.labels else self._usual
+        self._last_new_word = word, ranker
+        return ranker
 
 
 def _best_view_by_row(scan: Scan, table: ObjectTable) -> "dict[int, View]":

@@ -52,8 +52,8 @@ def _frame(corners: Points, mark: Mark) -> trimesh.Trimesh:
     radius = ANCHOR_EDGE_RADIUS if mark.is_anchor else EDGE_RADIUS
     edges = [corners[list(edge)] for edge in BOX_EDGES]
     rods = [trimesh.creation.cylinder(radius, segment=edge, sections=6) for edge in edges if np.ptp(edge, axis=0).any()]
-    frame = trimesh.util.concatenate(rods)
-    return trimesh.Trimesh(frame.vertices, frame.faces, vertex_colors=_linear(np.array(mark.color)), process=False)
+    vertices, faces = trimesh.util.append_faces([rod.vertices for rod in rods], [rod.faces for rod in rods])
+    return trimesh.Trimesh(vertices, faces, vertex_colors=_linear(np.array(mark.color)), process=False)
 
 
 def _linear(colors: np.ndarray) -> np.ndarray:

@@ -129,7 +129,7 @@ def between(draft: Draft) -> Clue | None:
         return None
     for _ in range(6):
         ends = draft.random.sample(nearby, 2)
-        if _is_between(layout.centers, draft.target, *ends, slack=0.2, end=0.2):
+        if _is_between(layout.centers, draft.target, ends, slack=0.2, end=0.2):
             break
     else:
         return None
@@ -142,7 +142,7 @@ def between(draft: Draft) -> Clue | None:
     possible = sum(
         1 << row
         for row in rows_in(draft.candidates)
-        if any(_is_between(layout.centers, row, *pair, slack=0.5, end=0) for pair in pairs)
+        if any(_is_between(layout.centers, row, pair, slack=0.5, end=0) for pair in pairs)
     )
     lead = "{between|between|in between|{right|sitting|halfway} between|in the middle of}"
     if layout.labels[ends[0]] == layout.labels[ends[1]]:
@@ -203,9 +203,9 @@ def _union(sets: list[int], anchors: int) -> int:
     return union
 
 
-def _is_between(centers: list[list[float]], row: int, first: int, second: int, slack: float, end: float) -> bool:
+def _is_between(centers: list[list[float]], row: int, ends: Sequence[int], slack: float, end: float) -> bool:
     """Whether the row lies off the line by under `slack` of its length, and at least `end` of it from both ends."""
-    (x, y, z), (ax, ay, az), (bx, by, bz) = centers[row], centers[first], centers[second]
+    (x, y, z), (ax, ay, az), (bx, by, bz) = centers[row], centers[ends[0]], centers[ends[1]]
     dx, dy = bx - ax, by - ay
     length = math.hypot(dx, dy)
     if length < 0.5 or abs(z - (az + bz) / 2) > 5 * slack:

@@ -52,6 +52,8 @@ _vertical = partial(relations.related, names=("on", "on", "above", "below", "in"
 _holding = partial(relations.related, names=("holding", "holding", "sheltering"))
 _size = partial(comparisons.superlative, scales=(SIZE, SIZE, HEIGHT, HEIGHT, WIDTH, ELEVATION))
 _FILTERS: tuple[ClueMaker, ...] = (_near, _vertical, relations.related, relations.place, relations.color)
+_ANCHOR_CLUES: tuple[ClueMaker, ...] = (*_FILTERS, comparisons.distance, comparisons.distance, _size)
+_SECOND_CLUES: tuple[ClueMaker, ...] = (*_ANCHOR_CLUES, relations.denied, views.in_row)
 _MAKERS: dict[str, tuple[ClueMaker, ...]] = {
     "color": (relations.color, relations.color, partial(comparisons.superlative, scales=(SHADE,))),
     "size": (_size,),
@@ -200,8 +202,7 @@ def _double(draft: Draft) -> bool:
         return False
     if draft.candidates == before and random.random() < 0.7:
         return False
-    choosers = (*_FILTERS, comparisons.distance, comparisons.distance, _size, relations.denied, views.in_row)
-    return any(draft.add(random.choice(choosers)(draft)) for _ in range(3))
+    return any(draft.add(random.choice(_SECOND_CLUES)(draft)) for _ in range(3))
 
 
 def _chain(draft: Draft) -> bool:
@@ -216,7 +217,7 @@ def _chain(draft: Draft) -> bool:
     inner = Draft(layout, random, row, noun, layout.meaning(noun).possible)
     if inner.is_settled and random.random() < 0.85:
         return False
-    clue = random.choice((*_FILTERS, comparisons.distance, comparisons.distance, _size))(inner)
+    clue = random.choice(_ANCHOR_CLUES)(inner)
     if clue is None or not inner.add(clue) or not inner.is_settled:
         return False
     further = tuple(other for anchor in clue.anchors for other in anchor.rows)
