@@ -15,7 +15,7 @@ from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.glb_export import write_glb
 from cross3dvg.grounding.model import Ranking
 from cross3dvg.grounding.pictures import BLUE, GREEN, Mark, draw_room, write_picture
-from cross3dvg.grounding.room_views import cutaway
+from cross3dvg.grounding.room_views import clearest_corner, cutaway
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.scans.demo_room import demo_objects, demo_room
 from cross3dvg.scans.scan import Scan
@@ -61,6 +61,13 @@ def test_the_ceiling_and_near_walls_go_and_the_far_walls_stay(scan):
     kept, (x, y, z) = cutaway(points, np.array([1, -1])), points.T
     assert not kept[(z > 2.45) | ((z > 0.2) & ((x > 2.98) | (y < -2.38)))].any()
     assert kept[(y > 2.38) & (x < 0.8) & (z < 2)].all()
+
+
+def test_the_view_is_from_the_side_of_an_inner_wall_that_the_object_is_on(scan):
+    chair = Box.from_bounds(TABLE.bounds[TABLE.ids.index("desk chair")]).corners
+    wall = np.mgrid[1.85:1.86:1, -1:2.4:0.02, 0:2.4:0.02].reshape(3, -1).T
+    assert clearest_corner(scan.points, [chair]).tolist() == [1, -1]
+    assert clearest_corner(np.vstack([scan.points, wall]), [chair])[0] == -1
 
 
 def test_the_inputs_frame_does_not_change_the_picture(scan, tmp_path):

@@ -16,7 +16,7 @@ from cross3dvg.geometry.boxes import BOX_EDGES, Points, enclosing
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.marks import BLUE, GREEN, Color, Mark, answer_color, marks_for
 from cross3dvg.grounding.results import Matches
-from cross3dvg.grounding.room_views import BACKGROUND, Camera, cutaway, render, surface_of, with_ground
+from cross3dvg.grounding.room_views import BACKGROUND, Camera, clearest_corner, cutaway, render, surface_of, with_ground
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.grounding.splatting import point_spacing
 from cross3dvg.scans.scan import Scan
@@ -25,7 +25,7 @@ __all__ = ["BLUE", "GREEN", "Mark", "draw_room", "write_picture"]
 
 FORMATS = (".png", ".jpg", ".jpeg", ".webp")
 INK, WHITE = (34, 36, 42), (255, 255, 255)
-USUAL_CORNER = np.array([1.0, -1.0])
+FEW_MARKS = 10
 OVERSAMPLING = 2
 MAX_CAPTIONS = 12
 VERDICT_NOTES = {"found": "", "several": "  (several fit)", "nothing": "  (nothing fits)"}
@@ -59,7 +59,7 @@ def draw_room(
     """`source` is in the room frame, and `room` takes the marks there."""
     points, colors = surface_of(source)
     boxes = [(room or RoomFrame()).to_room(mark.box.corners) for mark in marks]
-    corner = _far_corner(points, boxes)
+    corner = clearest_corner(points, boxes if len(boxes) <= FEW_MARKS else [])
     keep = cutaway(points, corner) if isinstance(source, Scan) else np.ones(len(points), bool)
     for box in boxes:
         bounds = enclosing(box)
@@ -76,21 +76,12 @@ def draw_room(
     return _captioned(picture, [(caption, None)] if isinstance(caption, str) else caption)
 
 
-def _far_corner(points: Points, boxes: list[Points]) -> np.ndarray:
-    """Always the same corner, so that pictures of one room compare, unless the boxes crowd its walls."""
-    if not boxes:
-        return USUAL_CORNER
-    low, high = np.percentile(points[:: len(points) // 10_000 + 1, :2], [2, 98], axis=0)
-    towards_camera = (np.mean(boxes, (0, 1))[:2] - (low + high) / 2) * USUAL_CORNER
-    return np.where(towards_camera > 0.2 * (high - low), -USUAL_CORNER, USUAL_CORNER)
-
-
 def _draw_marks(marks: Sequence[Mark], boxes: list[Points], size: tuple[int, int]) -> Image.Image:
     overlay = Image.new("RGBA", (size[0] * OVERSAMPLING, size[1] * OVERSAMPLING))
     draw, unit = ImageDraw.Draw(overlay), OVERSAMPLING * max(size[0], 800) / 1200
     pairs = [(mark, box * [OVERSAMPLING, OVERSAMPLING, 1]) for mark, box in zip(marks, boxes, strict=True)]
     for mark, box in sorted(pairs, key=lambda pair: (not pair[0].is_anchor, -pair[1][:, 2].mean())):
-        _draw_box(draw, mark, box, unit * (0.65 if len(marks) > 10 else 1))
+        _draw_box(draw, mark, box, unit * (0.65 if len(marks) > FEW_MARKS else 1))
     taken: list[np.ndarray] = []
     for mark, box in sorted(pairs, key=lambda pair: pair[0].is_anchor):
         if mark.label:

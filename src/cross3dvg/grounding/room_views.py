@@ -7,12 +7,14 @@ from jaxtyping import Bool, Float, UInt8
 
 from cross3dvg.datasets.labels import canonical
 from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
-from cross3dvg.geometry.boxes import Bounds, Points, sizes
+from cross3dvg.geometry.boxes import Bounds, Points, enclosing, sizes
 from cross3dvg.grounding.splatting import blur, splat
 from cross3dvg.scans.scan import Scan
 
 BACKGROUND = (250, 250, 248)
 ELEVATION, AZIMUTH = np.radians(46), np.radians(56)
+SIDE = np.array([np.cos(AZIMUTH), np.sin(AZIMUTH)])
+CORNERS = np.array([(1, -1), (-1, -1), (1, 1), (-1, 1)])
 MAX_POINTS = 600_000
 PLAN_CELLS = 600
 """The most along one side of the floor plan in which walls are found."""
@@ -37,7 +39,7 @@ class Camera:
     @classmethod
     def framing(cls, points: Points, corner: Float[np.ndarray, "2"], width: int) -> "Camera":
         """From the corner of the room with these signs."""
-        axes = view_axes(corner * [np.cos(AZIMUTH), np.sin(AZIMUTH)], ELEVATION)
+        axes = view_axes(corner * SIDE, ELEVATION)
         seen = axes @ points.T
         low, high = seen.min(1), seen.max(1)
         span = np.maximum(high - low, 0.5)
@@ -98,6 +100,21 @@ def cutaway(points: Points, corner: Float[np.ndarray, "2"]) -> Bool[np.ndarray, 
     wall = np.where(height[keep] > 1.25, _outermost(plan, 8)[cells], _outermost(plan, 3)[cells])
     keep[keep] = ~wall | (height[keep] < 0.1)
     return keep
+
+
+def clearest_corner(points: Points, boxes: list[Points]) -> Float[np.ndarray, "2"]:
+    """The corner from which the least hides these boxes; the first, so that pictures compare, unless far worse."""
+    sample = points[:: len(points) // 30_000 + 1]
+    below_ceiling = sample[sample[:, 2] < _floor(sample) + 2.1].T
+    hidden = np.zeros(len(CORNERS))
+    for index, corner in enumerate(CORNERS):
+        away = view_axes(corner * SIDE, ELEVATION)[2]
+        for box in boxes:
+            # Metres along each point's line of sight to the planes of the box's faces.
+            crossings = (enclosing(box).reshape(2, 3, 1) - below_ceiling) / away[:, None]
+            enters, leaves = crossings.min(0).max(0), crossings.max(0).min(0)
+            hidden[index] += ((enters > 0.05) & (enters < leaves)).sum()
+    return CORNERS[hidden.argmin() if hidden[0] > 2 * hidden.min() + 0.002 * len(sample) else 0]
 
 
 def render(points: Points, colors: Colors, camera: Camera, spacing: float) -> UInt8[np.ndarray, "height width 3"]:
