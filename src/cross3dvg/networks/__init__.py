@@ -1,1 +1,1 @@
-"""Torch modules. Imported only for training and for the paper's models."""
+"""Torch modules, and the image-text encoder. The base install never imports torch."""
