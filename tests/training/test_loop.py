@@ -7,7 +7,7 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from training import toy_task
-from training.toy_task import SCHEDULE, ToyTask
+from training.toy_task import SCHEDULE, TWO_PROCESSES, ToyTask
 
 from cross3dvg.errors import InputError
 from cross3dvg.training.loop import train
@@ -45,9 +45,8 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, unbroken):
 @pytest.fixture(scope="module")
 def two_processes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("two")
-    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     runs = ["sound", "-1", "nan", "21"]
-    subprocess.run([*launch, "--nproc-per-node=2", toy_task.__file__, folder, *runs], check=True, timeout=300)
+    subprocess.run([*TWO_PROCESSES, toy_task.__file__, folder, *runs], check=True, timeout=300)
     return folder
 
 

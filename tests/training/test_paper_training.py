@@ -1,5 +1,6 @@
 """The paper's models learn on real scans, and their runs work wherever a model does."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from training.toy_task import TWO_PROCESSES
 
 from cross3dvg import Grounder, InputError
 from cross3dvg.datasets.descriptions import write_descriptions
@@ -22,7 +24,7 @@ from cross3dvg.networks.paper.architecture import Architecture
 from cross3dvg.networks.paper.inputs import draw_rows
 from cross3dvg.networks.paper.views import cameras_of, choose_frames
 from cross3dvg.scans.projection import in_view, project, visible
-from cross3dvg.scans.scan import Frame
+from cross3dvg.scans.scan import Frame, Scan
 from cross3dvg.scans.writing import write_frames
 from cross3dvg.training.paper import scenes
 from cross3dvg.training.paper.augmentation import Distortion
@@ -141,7 +143,8 @@ def overfitted(settings, still):
 def test_each_model_overfits(overfitted, small_set, model):
     grounder = Grounder.load(overfitted(model))
     figures = accuracy(grounder.model, Corpus(small_set, ["scanrefer"]))
-    assert figures["acc@0.25"] >= 75
+    # Not all eight: the box that fits a target best may be one that the detector calls background.
+    assert figures["acc@0.5"] > 60
     assert grounder.record.trained_on == ["scannet"]
 
 
@@ -174,8 +177,17 @@ def test_a_saved_scene_and_a_batch_answer_like_one_sentence(overfitted, small_se
             2 * (model == "multi-view"),
         )
         assert again[0].score == pytest.approx(first.score, abs=1e-3)
-    with pytest.raises(InputError, match="model"):
-        Grounder.load(overfitted("detr3d-trans")).index(tmp_path / "room.scene")
+    with pytest.raises(InputError, match="saved by another model"):
+        Grounder.load(overfitted("votenet-trans")).index(tmp_path / "room.scene")
+
+
+@pytest.mark.parametrize(
+    "points", [np.eye(3), np.ones((50, 3)), np.random.default_rng(0).random((500, 3)) * [40, 40, 0]]
+)
+def test_the_barest_clouds_get_an_answer(overfitted, points):
+    model = Grounder.load(overfitted("detr3d-trans")).model
+    (ranking,) = model.encode(model.find(Scan(points)), ())(["the chair"], None)
+    assert 0 < ranking.probabilities.max() <= ranking.probabilities.sum() <= 1 + 1e-9
 
 
 def test_the_commands_take_a_run(overfitted, small_set, cli):
@@ -237,6 +249,17 @@ def test_an_interrupted_run_resumes_to_the_same_weights(settings, small_set, tmp
     for name in ("latest/weights.safetensors", "weights.safetensors", "model.json"):
         assert (broken.out / name).read_bytes() == (unbroken.out / name).read_bytes()
     assert (broken.out / "weights.safetensors").read_bytes() == (broken.out / "best/weights.safetensors").read_bytes()
+
+
+def test_two_processes_train_the_same_weights_as_one(settings, tmp_path, cli):
+    options = f"""--model votenet-trans --point-features height --classes 18 --points {settings.points} --proposals 48
+        --frozen backbone --cached-variants 1 --scenes-per-step 4 --shards 2 --sentences-per-scene 2 --epochs 3"""
+    paths = {"--set": settings.set, "--glove": settings.glove, "--start-from": settings.start_from}
+    command = ["train", "paper", *options.split(), *itertools.chain(*paths.items()), "--out"]
+    subprocess.run([*TWO_PROCESSES, "-m", "cross3dvg", *command, tmp_path / "two"], check=True, timeout=600)
+    assert cli(*command, tmp_path / "one")[0] == 0
+    one, two = (load_file(tmp_path / name / "weights.safetensors") for name in ("one", "two"))
+    torch.testing.assert_close(two, one, rtol=0, atol=1e-5)
 
 
 def test_the_schedule_and_the_epochs(settings):

@@ -11,6 +11,8 @@ from torch import nn
 from cross3dvg.errors import InputError
 from cross3dvg.training.loop import Schedule, Task, processes, train
 
+TWO_PROCESSES = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+TWO_PROCESSES += ["--standalone", "--local-addr=127.0.0.1"]
 SCHEDULE = Schedule(steps=12, examples_per_step=4, seed=3, checkpoint_every=4, max_gradient_norm=1.0)
 
 

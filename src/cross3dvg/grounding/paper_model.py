@@ -1,6 +1,7 @@
 """The paper's models behind the Grounder: the detector runs once a scan, the localiser once a sentence."""
 
 import logging
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -17,7 +18,7 @@ from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Bounds, centers, iou
 from cross3dvg.grounding.model import Ranker, Ranking, RunRecord
-from cross3dvg.grounding.paper_runs import PaperRun
+from cross3dvg.grounding.paper_runs import WEIGHTS_FILE, PaperRun
 from cross3dvg.grounding.results import Viewpoint
 from cross3dvg.networks.paper.inputs import draw_rows, sample_of
 from cross3dvg.networks.paper.language import Reading
@@ -40,6 +41,7 @@ class PaperModel:
         run = PaperRun.read(folder, record)
         self.folder, self.network, self.words = folder, run.network, run.words
         self.architecture = run.network.architecture
+        self.checksum = zlib.crc32((folder / WEIGHTS_FILE).read_bytes())
         self.seed = 42
         """Of the draw of points."""
 
@@ -58,6 +60,7 @@ class PaperModel:
         scores = objectness * _survivors(bounds, classes, objectness, cloud.positions[0].numpy())
         bounds = bounds + np.tile(origin, 2).astype(float)
         features = {"proposal": proposals.features[0].numpy(), "is_object": proposals.is_object[0].numpy()}
+        features["checksum"] = np.full(len(scores), self.checksum)
         if self.architecture.uses_frames:
             features |= self._frame_features(scan, bounds, self.choosable(features["is_object"], scores))
         labels = tuple(self.network.class_names[index] for index in classes)
@@ -67,8 +70,7 @@ class PaperModel:
     def encode(self, objects: ObjectTable, frames: Sequence[Frame]) -> Ranker:
         if "proposal" not in objects.features:
             raise InputError(f"{self.folder}: the paper's models need a scan's points, not another model's objects")
-        widths = {"proposal": self.network.head.width, "frame_vectors": self.network.view_width}
-        if any(objects.features.get(name, np.empty(0)).shape[-1] != width for name, width in widths.items()):
+        if not self._found_here(objects):
             raise InputError(f"{self.folder}: the scene was saved by another model; index its scan again")
         return _SceneRanker(self, objects)
 
@@ -88,6 +90,15 @@ class PaperModel:
                 f"but {self.folder} was trained on {self.network.view_width}"
             )
         return encoder
+
+    def _found_here(self, objects: ObjectTable) -> bool:
+        """A saved scene may be anyone's, and features mean something only to the weights that made them."""
+        rows, shapes = self.architecture.proposals, {name: part.shape for name, part in objects.features.items()}
+        expected = {"proposal": (rows, self.network.head.width), "is_object": (rows,), "checksum": (rows,)}
+        if self.architecture.uses_frames:
+            chosen = shapes.get("frame_names", ())[-1:]
+            expected |= {"frame_names": (rows, *chosen), "frame_vectors": (rows, *chosen, self.network.view_width)}
+        return shapes == expected and bool((objects.features["checksum"] == self.checksum).all())
 
     def _frame_features(self, scan: Scan, bounds: Bounds, choosable: np.ndarray) -> dict[str, np.ndarray]:
         """Each proposal's frames. Only those of choosable proposals are looked at: no other score counts."""

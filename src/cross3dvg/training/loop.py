@@ -214,7 +214,7 @@ class _Gradients:
 
     def take_mean_losses(self) -> dict[str, float]:
         """Since the last call, over all processes."""
-        merged = defaultdict(list)
+        merged: dict[str, list[float]] = defaultdict(list)
         for key, values in gather_object(list(self.losses.items())):
             merged[key] += values
         self.losses.clear()
@@ -228,7 +228,7 @@ class _Gradients:
             torch.get_device_module(device).manual_seed(example.seed)
         with torch.autocast(device.type, torch.bfloat16, enabled=bool(self.mixed)):
             losses = self.objective(send_to_device(example.content, device))
-        total = sum(losses.values())
+        total = torch.as_tensor(sum(losses.values()))
         self.accelerator.backward(total / count)
         for key, loss in losses.items():
             self.losses[key].append(loss.item())

@@ -1,13 +1,13 @@
 """PointNet++: the backbone that turns a cloud into seeds."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from cross3dvg.networks.paper.architecture import FEWEST_POINTS, SEEDS
-from cross3dvg.networks.paper.layers import stages
+from cross3dvg.networks.paper.layers import Stage, stages
 from cross3dvg.networks.paper.point_ops import ball_query, farthest_points, gather, interpolate
 
 ROWS_AT_ONCE = 1024
@@ -44,7 +44,8 @@ class SetAbstraction(nn.Module):
         near: Int[Tensor, "centers neighbours"],
     ) -> Float[Tensor, "centers width"]:
         """The same result for one scene at inference, with less work."""
-        (first, first_bias), (second, second_bias), (third, third_bias) = (stage.folded() for stage in self.stages)
+        folded = (cast(Stage, stage).folded() for stage in self.stages)
+        (first, first_bias), (second, second_bias), (third, third_bias) = folded
         # The first layer is linear, so it runs once a point and once a centre rather than once a pair.
         of_points = torch.cat([positions / self.radius, features], 1) @ first.T
         of_centers = torch.addmm(first_bias, centers / -self.radius, first[:, :3].T)

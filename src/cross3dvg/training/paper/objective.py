@@ -21,8 +21,8 @@ class PaperObjective(nn.Module):
     def __init__(self, network: PaperNetwork, settings: PaperTraining) -> None:
         super().__init__()
         self.network, self.settings = network, settings
-        parts = {"nothing": [], "backbone": [network.backbone], "voting": [network.backbone, network.voting]}
-        self.frozen = [part.requires_grad_(False) for part in parts[settings.frozen]]
+        count = {"nothing": 0, "backbone": 1, "voting": 2}[settings.frozen]
+        self.frozen = [part.requires_grad_(False) for part in (network.backbone, network.voting)[:count]]
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)

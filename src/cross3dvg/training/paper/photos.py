@@ -42,7 +42,8 @@ class Photos:
             log.warning("%d scans have no frames, such as %s", len(bare), bare[0])
         encoder = ImageTextEncoder(architecture.encoder)
         self.width = encoder.width
-        self.frames, self.texts = {}, {}
+        self.frames: dict[str, tuple[Tensor, Tensor]] = {}
+        self.texts: dict[str, Tensor] = {}
         for scan_id in track(corpus.descriptions, "Encoding frames and descriptions"):
             frames = usable(corpus.prepared.frames(scan_id))
             vectors = encoder.embed_frames(frames) if frames else np.zeros((0, self.width), np.float32)

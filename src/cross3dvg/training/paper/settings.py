@@ -11,7 +11,7 @@ from cross3dvg.networks.paper.architecture import PAPER_GLOVE, Architecture
 COUNTS = ("epochs", "scenes_per_step", "shards", "sentences_per_scene", "cached_variants", "validate_every")
 RATES = ("detector_rate", "decoder_rate", "language_rate", "class_loss_weight")
 FREE_TO_CHANGE = ("set", "out", "glove", "start_from", "cache", "checkpoint_every", "workers", "budget")
-"""On resuming. The inputs may move: their contents are checked instead."""
+"""On resuming. The inputs may move; the task checks what was read from them."""
 
 
 @dataclass(frozen=True, kw_only=True)

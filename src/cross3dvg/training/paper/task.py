@@ -12,6 +12,7 @@ from cross3dvg.training.loop import Schedule, Task, processes
 from cross3dvg.training.paper.batches import Batch, Batches
 from cross3dvg.training.paper.corpus import Chunk
 from cross3dvg.training.paper.objective import PaperObjective
+from cross3dvg.training.paper.scenes import CachedScenes
 from cross3dvg.training.paper.selection import Selection
 
 FINAL_RATE = 1e-5
@@ -62,9 +63,10 @@ class PaperTask(Task):
         return self.selection.consider(self.run, step) if self.selection and due else {}
 
     def fixed_settings(self) -> dict[str, Any]:
-        words = self.run.words
+        words, scenes = self.run.words, self.batches.scenes
         return self.settings.fixed() | {
             "the descriptions' checksum": self.batches.corpus.fingerprint,
+            "the frozen backbone's checksum": scenes.folder.name if isinstance(scenes, CachedScenes) else None,
             "the word vectors' shape": words and list(words.vectors.shape),
         }
 
