@@ -13,7 +13,7 @@ from cross3dvg.geometry import superpoints as ward
 from cross3dvg.geometry.boxes import bounds_from, enclosing
 from cross3dvg.geometry.linkage import merge_tree
 from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
-from cross3dvg.geometry.patches import cut_into_patches
+from cross3dvg.geometry.patches import Cloud
 from cross3dvg.geometry.voxels import cell_keys, voxelise
 
 seeds = st.integers(0, 2**32 - 1)
@@ -112,7 +112,7 @@ def test_superpoints_are_those_of_plain_ward_merging(seed):
 def test_patches_stop_at_creases_and_measure_area_whatever_the_density():
     for count in (6000, 60_000):
         points, on_wall = corner(np.random.default_rng(0), count, side=2.0)
-        patches, patch_of = cut_into_patches(points)
+        patches, patch_of = Cloud(points).patches()
         wall_share = np.bincount(patch_of, on_wall) / np.bincount(patch_of)
         assert np.mean(np.maximum(wall_share, 1 - wall_share)[patch_of]) > 0.97
         assert patches.areas.sum() == pytest.approx(8, rel=0.25)

@@ -121,5 +121,10 @@ def score_predictions(path: Path, task: Task) -> Evaluation:
     ]
     if task.kind is None and {key[0] for key in boxes} == set(task.prepared.scan_ids()) < task.questions.keys():
         log.info("The predictions cover just the scans that have points: --kind %s scores those alone.", WITH_POINTS)
-    record = {"name": path.name, "trained_on": [], "budget": None, "sha256": {path.name: provenance.checksum([path])}}
+    record: dict[str, Any] = {
+        "name": path.name,
+        "trained_on": [],
+        "budget": None,
+        "sha256": {path.name: provenance.checksum([path])},
+    }
     return Evaluation(path.name, task, results, record, path, unmatched)

@@ -81,7 +81,7 @@ def _search(
         for _ in range(min(within, count + 1)):
             rank = _lowest_from(ranks, padded, floor)
             floor = np.uint32(rank + np.uint32(1))
-            slot = rank & ((1 << slot_bits) - 1)
+            slot = int(rank & ((1 << slot_bits) - 1))
             if rows[slot] != point and filled < count:
                 indices[point, filled] = rows[slot]
                 squared = (near[0, slot] - x) ** 2 + (near[1, slot] - y) ** 2 + (near[2, slot] - z) ** 2

@@ -45,25 +45,27 @@ class Patches:
         return len(self.centers)
 
 
-def cut_into_patches(points: Points, threshold: float = PATCH_THRESHOLD) -> tuple[Patches, Int[np.ndarray, " points"]]:
-    """The patches of a cloud in metres, and each point's patch."""
-    voxels = voxelise(points, VOXEL)
-    neighbours, distances = nearest_neighbours(voxels.points, NEIGHBOURS, 2.6 * VOXEL)
-    normals, curvature = surface_normals(voxels.points, neighbours)
-    areas = np.clip(np.float32(np.pi / (NEIGHBOURS + 1)) * distances[:, -1] ** 2, *POINT_AREA_RANGE)
-    patch = superpoints(voxels.points, normals, areas, neighbours, threshold)
-    count = int(patch.max()) + 1
-    members = np.argsort(patch.astype(np.min_scalar_type(count)), kind="stable")
-    starts = np.r_[0, np.bincount(patch).cumsum()]
-    surface = (voxels.points, normals, curvature, areas)
-    means, bounds, total_areas, samples = _summarise(*surface, voxels.bounds, members, starts)
-    touching, contacts = _find_contacts(*surface, neighbours, distances, patch, members, starts)
-    spread = np.sqrt(np.abs(np.linalg.eigvalsh(means[:, 9:15][:, TENSOR_AS_MATRIX].reshape(-1, 3, 3))))
-    shape = np.column_stack([spread, means[:, 15]])
-    patches = Patches(
-        means[:, :3].copy(), bounds, total_areas, means[:, 3:9].copy(), shape, samples, touching, contacts
-    )
-    return patches, patch[voxels.of_point]
+class Cloud:
+    """A cloud in metres, thinned and given normals once, so that it can be cut at several scales."""
+
+    def __init__(self, points: Points) -> None:
+        self.voxels = voxels = voxelise(points, VOXEL)
+        self.neighbours, self.distances = nearest_neighbours(voxels.points, NEIGHBOURS, 2.6 * VOXEL)
+        self.normals, self.curvature = surface_normals(voxels.points, self.neighbours)
+        self.areas = np.clip(np.float32(np.pi / (NEIGHBOURS + 1)) * self.distances[:, -1] ** 2, *POINT_AREA_RANGE)
+
+    def patches(self, threshold: float = PATCH_THRESHOLD) -> tuple[Patches, Int[np.ndarray, " points"]]:
+        """The patches, and each point's patch."""
+        patch = superpoints(self.voxels.points, self.normals, self.areas, self.neighbours, threshold)
+        members = np.argsort(patch.astype(np.min_scalar_type(int(patch.max()))), kind="stable")
+        starts = np.r_[0, np.bincount(patch).cumsum()]
+        surface = (self.voxels.points, self.normals, self.curvature, self.areas)
+        means, bounds, areas, samples = _summarise(*surface, self.voxels.bounds, members, starts)
+        touching, contacts = _find_contacts(*surface, self.neighbours, self.distances, patch, members, starts)
+        spread = np.sqrt(np.abs(np.linalg.eigvalsh(means[:, 9:15][:, TENSOR_AS_MATRIX].reshape(-1, 3, 3))))
+        shape = np.column_stack([spread, means[:, 15]])
+        patches = Patches(means[:, :3].copy(), bounds, areas, means[:, 3:9].copy(), shape, samples, touching, contacts)
+        return patches, patch[self.voxels.of_point]
 
 
 @kernel

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from cross3dvg.grounding.finder.finder import Finder
 
 LEXICON_FILE = "words.npz"
-THREADS = {"patches": 4, "screen": 1, "namer": 1, "scene": 1, "sentence": 1, "match": 1}
-"""Each network, and the most threads that it gains from."""
 
 
 class DefaultModel:
@@ -28,6 +27,7 @@ class DefaultModel:
         self.classes: list[str] = record.settings["classes"]
         self.localiser = Localiser(self._run, self.classes, Lexicon.load(folder / LEXICON_FILE))
         self._networks: dict[str, OnnxNetwork] = {}
+        self._loading = Lock()
 
     @cached_property
     def finder(self) -> "Finder":
@@ -43,6 +43,7 @@ class DefaultModel:
         return SceneRanker(self.localiser, objects)
 
     def _run(self, name: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
-        if name not in self._networks:
-            self._networks[name] = OnnxNetwork(self.folder / f"{name}.onnx", THREADS[name])
+        with self._loading:
+            if name not in self._networks:
+                self._networks[name] = OnnxNetwork(self.folder / f"{name}.onnx")
         return self._networks[name](inputs)

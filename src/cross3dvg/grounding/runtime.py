@@ -1,6 +1,5 @@
 """Exported networks on ONNX Runtime."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +9,15 @@ from cross3dvg.errors import InputError
 
 
 class OnnxNetwork:
-    def __init__(self, path: Path, threads: int = 1) -> None:
+    def __init__(self, path: Path) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(threads, os.cpu_count() or 1)
+        # The networks are too small to gain from threads; the finder runs its two scales side by side instead.
+        options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        # Every scan has other shapes, so planned memory is never reused; and idle threads must not spin.
+        # Every scan has other shapes, so planned memory is never reused.
         options.enable_mem_pattern = False
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
             self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base.

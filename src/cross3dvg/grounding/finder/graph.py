@@ -156,7 +156,7 @@ def _walk_away(points: np.ndarray, near: np.ndarray) -> np.ndarray:
         for walk in range(WALKS):
             current = near[patch, walk]
             for _ in range(2):
-                start, farthest = current, np.float32(0)
+                start, farthest = current, 0.0
                 for slot in range(WALKS):
                     x, y, z = _offset(points, patch, near[start, slot])
                     if x * x + y * y + z * z > farthest:
@@ -266,7 +266,7 @@ def _describe_samples(samples: np.ndarray, extents: np.ndarray) -> np.ndarray:
     out = np.empty((len(samples), samples.shape[1], 16), np.float32)
     for patch in range(len(samples)):
         for slot in range(samples.shape[1]):
-            height = np.float32(0)
+            height = 0.0
             for axis in range(3):
                 height += samples[patch, slot, axis] * samples[patch, slot, 3 + axis]
             for axis in range(3):

@@ -13,7 +13,7 @@ from cross3dvg.grounding.finder.graph import PatchGraph, patch_graph
 from cross3dvg.grounding.finder.proposals import grow_tree, namer_inputs, screen_inputs
 from cross3dvg.grounding.runtime import sigmoid
 
-QUALITY_MIX = np.array([0.25, 0.5, 0.0, 0.25], np.float32)
+QUALITY_MIX = np.array([0.1, 0.4, 0.0, 0.5], np.float32)
 
 Outputs = Mapping[str, Any]
 RunNetwork = Callable[[str, dict[str, Any]], Outputs]

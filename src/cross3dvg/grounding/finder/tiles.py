@@ -95,5 +95,5 @@ def join_tiles(tiles: Sequence[Tile], tables: Sequence[ObjectTable]) -> ObjectTa
         others = others[(tile_of[others] != tile_of[row]) & (is_structure[others] == is_structure[row])]
         kept[row] = not (iou(table.bounds[others], table.bounds[row]) > SAME_OBJECT_IOU).any()
         if kept[row]:
-            placed[x, y].append(row)
+            placed[x, y].append(int(row))
     return ObjectTable.joined([table.take(np.flatnonzero(kept))])

@@ -102,7 +102,8 @@ class SceneRanker:
         for encoded, match in zip(zones, matches, strict=True):
             scores[encoded.zone.own_rows] = match["scores"][0, : encoded.zone.own]
         shares = softmax(scores / TEMPERATURE)[:-1] * (1 - nothing)
-        probabilities, anchors = np.zeros(len(shares)), {}
+        probabilities = np.zeros(len(shares))
+        anchors: dict[int, tuple[int, ...]] = {}
         for encoded, match in sorted(
             zip(zones, matches, strict=True), key=lambda pair: -shares[pair[0].zone.own_rows].max()
         ):

@@ -10,7 +10,8 @@ SMALLEST_MATRIX = 24
 
 def muon_and_adam(network: nn.Module, rate: float, weight_decay: float) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices; AdamW for output heads, placements and vectors."""
-    matrices, others = [], []
+    matrices: list[nn.Parameter] = []
+    others: list[nn.Parameter] = []
     for name, weight in network.named_parameters():
         hidden = (
             weight.ndim == 2

@@ -27,7 +27,7 @@ TURNS = [(swap, x, y) for swap in (False, True) for x in (1, -1) for y in (1, -1
 
 def turn_matrix(swap: bool, x_sign: int, y_sign: int) -> Float[np.ndarray, "3 3"]:
     """For row vectors."""
-    return np.eye(3, dtype=np.float32)[:, [1, 0, 2] if swap else [0, 1, 2]] * np.float32([x_sign, y_sign, 1])
+    return np.eye(3, dtype=np.float32)[:, [1, 0, 2] if swap else [0, 1, 2]] * np.array([x_sign, y_sign, 1], np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,7 +38,7 @@ def load_networks(settings: DefaultTraining, rooms: TrainingRooms) -> nn.ModuleD
     localiser = load_weights(
         LocaliserNetworks(settings.localiser_width, len(rooms.classes)), settings.out / "localiser"
     )
-    return nn.ModuleDict([*finder.named_children(), *localiser.named_children()])
+    return nn.ModuleDict(dict(finder.named_children()) | dict(localiser.named_children()))
 
 
 def _export_run(settings: DefaultTraining, rooms: TrainingRooms) -> None:

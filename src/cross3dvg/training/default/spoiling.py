@@ -9,7 +9,7 @@ import numpy as np
 from cross3dvg.datasets.labels import canonical
 from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.geometry.boxes import centers, iou, sizes
-from cross3dvg.grounding.finder.finder import OBJECTS_IN_A_ROOM, STRUCTURE_SHARE
+from cross3dvg.grounding.finder.choosing import OBJECTS_IN_A_ROOM, STRUCTURE_SHARE
 from cross3dvg.grounding.localiser.names import LABEL_CHANCES, LIKELY_LABELS
 
 PADDING = 0.05

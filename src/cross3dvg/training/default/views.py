@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from cross3dvg.geometry.boxes import Bounds, enclosing
-from cross3dvg.geometry.patches import MIDPOINT, PATCH_THRESHOLD, TENSOR_AS_MATRIX, Patches, cut_into_patches
+from cross3dvg.geometry.patches import MIDPOINT, PATCH_THRESHOLD, TENSOR_AS_MATRIX, Cloud, Patches
 from cross3dvg.training.default.rooms import TURNS, UNLABELLED, Room, turn_matrix
 from cross3dvg.training.default.sensors import rescan
 
@@ -28,7 +28,7 @@ class View:
 
 def view_of(room: Room, rng: np.random.Generator) -> View:
     points, rows, bounds = rescan(room, rng)
-    patches, patch_of = cut_into_patches(points, PATCH_THRESHOLD * np.exp(rng.uniform(-0.4, 0.5)))
+    patches, patch_of = Cloud(points).patches(PATCH_THRESHOLD * np.exp(rng.uniform(-0.4, 0.5)))
     columns = len(room.labels) + 1
     votes = np.bincount(patch_of * columns + rows - UNLABELLED, minlength=len(patches) * columns).reshape(-1, columns)
     winners = votes.argmax(1) + UNLABELLED
@@ -67,7 +67,7 @@ def _cropped(view: View, kept: Bool[np.ndarray, " patches"]) -> View:
 
 
 def _moved(view: View, turn: Float[np.ndarray, "3 3"], scale: float, lift: float) -> View:
-    scaled, shift = turn * np.float32(scale), np.float32([0, 0, lift])
+    scaled, shift = turn * np.float32(scale), np.array([0, 0, lift], np.float32)
 
     def moved_bounds(bounds: Bounds) -> Bounds:
         first, second = bounds[:, :3] @ scaled + shift, bounds[:, 3:] @ scaled + shift
@@ -83,7 +83,7 @@ def _moved(view: View, turn: Float[np.ndarray, "3 3"], scale: float, lift: float
         bounds=moved_bounds(old.bounds),
         areas=old.areas * np.float32(scale**2),
         facing=old.facing[:, TENSOR_AS_MATRIX] @ np.kron(turn, turn)[:, MATRIX_AS_TENSOR],
-        shape=old.shape * np.float32([scale, scale, scale, 1]),
+        shape=old.shape * np.array([scale, scale, scale, 1], np.float32),
         samples=(old.samples.reshape(-1, 7) @ of_samples).reshape(old.samples.shape),
         touching=old.touching,
         contacts=contacts,
