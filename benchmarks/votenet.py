@@ -15,11 +15,16 @@ from pathlib import Path
 import numpy as np
 import tyro
 
-from cross3dvg import Grounder
+from cross3dvg import Grounder, Scene
 from cross3dvg.cli import import_weights
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.datasets.tables import STRUCTURE
-from cross3dvg.geometry.boxes import iou
+from cross3dvg.geometry.boxes import Bounds, iou
+
+
+def proposals(scene: Scene) -> Bounds:
+    """Every proposal of an unturned scene, in the input's frame, with the suppressed ones last."""
+    return scene.room.to_input(scene.table.bounds.reshape(-1, 3)).reshape(-1, 6)
 
 
 def recall(grounder: Grounder, prepared: PreparedSet) -> dict[str, list[float]]:
@@ -27,8 +32,8 @@ def recall(grounder: Grounder, prepared: PreparedSet) -> dict[str, list[float]]:
     overlaps = []
     for scan_id in prepared.scan_ids():
         truth = prepared.table(scan_id)
-        found = grounder.index(prepared.scan_path(scan_id), align=False).table
-        overlaps.append(iou(truth.bounds[~np.isin(truth.labels, STRUCTURE), None], found.bounds))
+        found = proposals(grounder.index(prepared.scan_path(scan_id), align=False))
+        overlaps.append(iou(truth.bounds[~np.isin(truth.labels, STRUCTURE), None], found))
     pairs = np.concatenate(overlaps)
     return {
         f"recall_of_{kept}": [round(100 * np.mean(pairs[:, :kept].max(1) > least), 1) for least in (0.25, 0.5)]

@@ -4,12 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from votenet import proposals, recall
 
 from cross3dvg import Grounder, InputError
 from cross3dvg.datasets.classes import class_set
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.datasets.tables import STRUCTURE
-from cross3dvg.geometry.boxes import iou
 from cross3dvg.training.paper.mean_sizes import SCANREFER_MEAN_SIZES, read_mean_sizes
 
 POINTS = np.random.default_rng(0).uniform(0, 3, (3000, 3))
@@ -208,13 +207,9 @@ def test_mean_sizes_from_the_authors_files_and_from_a_set(raw, dev_set):
 
 
 def test_the_public_votenet_has_its_known_recall(public_votenet, dev_set):
-    grounder, prepared, overlaps = Grounder.load(public_votenet), PreparedSet(dev_set), []
-    for scan_id in prepared.scan_ids():
-        truth, found = prepared.table(scan_id), grounder.index(prepared.scan_path(scan_id), align=False).table
-        overlaps.append(iou(truth.bounds[~np.isin(truth.labels, STRUCTURE), None], found.bounds))
-    pairs = np.concatenate(overlaps)
-    recall = [100 * np.mean(pairs[:, :kept].max(1) > least) for kept in (256, 64) for least in (0.25, 0.5)]
-    assert recall == pytest.approx([70.9, 39.5, 62.7, 30.1], abs=3)
+    figures = recall(Grounder.load(public_votenet), PreparedSet(dev_set))
+    assert figures["recall_of_256"] == pytest.approx([70.9, 39.5], abs=3)
+    assert figures["recall_of_64"] == pytest.approx([62.7, 30.1], abs=3)
 
 
 def test_a_detector_alone_lists_objects_wherever_the_scan_lies(public_votenet, dev_set):
@@ -222,7 +217,7 @@ def test_a_detector_alone_lists_objects_wherever_the_scan_lies(public_votenet, d
     points = prepared.labelled_scan("scene0011_00")[0].points
     near, far = (grounder.index(cloud, align=False) for cloud in (points, points[::-1] + 2.0**20))
     assert "chair" in [found.label for found in near.objects[:10]]
-    assert far.table.bounds[:10] - 2.0**20 == pytest.approx(near.table.bounds[:10], abs=0.01)
+    assert proposals(far)[:10] - 2.0**20 == pytest.approx(proposals(near)[:10], abs=0.01)
     with pytest.raises(InputError, match="a detector alone lists objects but cannot read a sentence"):
         near.ground("the chair")
     with pytest.raises(InputError, match="need a scan's points"):

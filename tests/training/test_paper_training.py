@@ -67,7 +67,7 @@ def small_set(shared, public_votenet, tmp_path_factory):
         shutil.copy(whole.table_path(scan_id), small.table_path(scan_id))
         write_frames(small.frames_path(scan_id), rendered_frames(small.labelled_scan(scan_id)[0]))
         table = small.table(scan_id)
-        found = Grounder.load(public_votenet).index(small.scan_path(scan_id), align=False).table
+        found = Grounder.load(public_votenet).model.find(small.labelled_scan(scan_id)[0])
         fits = dict(zip(table.ids, iou(table.bounds[:, None], found.bounds[:20]).max(1), strict=True))
         by_object = {item.object_id: item for item in written if item.scan_id == scan_id}
         chosen += [by_object[key] for key in sorted(by_object, key=fits.get)[-4:]]
