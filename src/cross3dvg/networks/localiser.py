@@ -17,7 +17,7 @@ PAIR_WIDTH = PAIR_HIDDEN + len(MEASURE_PLANES) + 3
 ANCHORS = 3
 # A sentence's slots: the target's name, each anchor's name, then the name of an anchor's own anchor.
 NAMED_SLOTS = ANCHORS + 2
-CANDIDATES = 12
+CANDIDATES = 20
 IMPOSSIBLE = -1e4
 
 

@@ -21,7 +21,7 @@ ZONES_SEARCHED = 24
 EXPLAINED = 10
 RELIED_ON = 0.25
 """An anchor is shown when its slot is in use and gives it at least this much attention."""
-SAME_OBJECT_IOU = (0.15, 0.6)
+SAME_OBJECT_IOU = (0.1, 0.5)
 """Between these overlaps, two boxes go from being two objects to being one."""
 TEMPERATURE = 1.0
 NOTHING_SHIFT = 0.0

@@ -88,8 +88,8 @@ class FinderObjective(nn.Module):
         pair_weights *= done.graph.pair_weights * np.where(two_walls, 0.3, 1)
         affinity = binary_cross_entropy_with_logits(seen["affinities"], self._tensor(same).float(), reduction="none")
         naming = cross_entropy(seen["patch_classes"], self._tensor(classes), reduction="none", label_smoothing=0.03)
-        reach = (np.nan_to_num(view.bounds[rows]) - np.tile(view.patches.centers, 2)) * np.float32(
-            [-1, -1, -1, 1, 1, 1]
+        reach = (np.nan_to_num(view.bounds[rows]) - np.tile(view.patches.centers, 2)) * np.array(
+            [-1, -1, -1, 1, 1, 1], np.float32
         )
         reach_error = (seen["log_reach"] - self._tensor(np.log(np.maximum(reach, 0) + REACH_OFFSET))).abs().mean(1)
         weights = weights * labelled * view.purity

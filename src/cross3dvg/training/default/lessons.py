@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from cross3dvg.grounding.localiser.words import Lexicon, TextEncoder, split_word
 from cross3dvg.training.default.finder_training import TrainingRooms
 from cross3dvg.training.default.spoiling import Mistakes
 from cross3dvg.training.sentences import Sentence, SentenceWriter, nouns
+from cross3dvg.training.sentences.colors import random_color
 
 HUMAN = "human"
 HUMAN_SENTENCES, GENERATED_SENTENCES = 26, 22
@@ -25,6 +27,7 @@ TEXT_WEIGHTS = {"nr3d": 2.5, "nr3d-inferred": 2.0, "sr3d": 0.8, "phrases": 0.1}
 """How often a sentence of each file is drawn; 1 for other files."""
 EXTRA_WEIGHT_OF_A_TABLE = 12
 TRUE_SHARE, FOUND_SHARE = 0.42, 0.42
+PAINTED_SHARE = 0.14
 MIRRORED_WORDS = {"left": "right", "leftmost": "rightmost", "lefthand": "righthand", "clockwise": "counterclockwise"}
 MIRRORED_WORDS |= {second: first for first, second in MIRRORED_WORDS.items()}
 AFTER_RIGHT_MEANING_JUST = set(
@@ -33,6 +36,14 @@ AFTER_RIGHT_MEANING_JUST = set(
 )
 STRAY_SENTENCES = 3
 FEWEST_USES = 3
+
+
+class Variant(NamedTuple):
+    is_mirrored: bool = False
+    is_renamed: bool = False
+    """Some objects take unusual names, as in users' own tables."""
+    is_painted: bool = False
+    """Objects take random colours. Real namesakes mostly share theirs, which teaches nothing about hue."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +75,7 @@ class Lessons:
 
     def build_lexicon(self, classes: Sequence[str]) -> Lexicon:
         rng = np.random.default_rng(0)
-        generated = [self._variant(name, 0)[1].write(rng) for name in self._names for _ in range(30)]
+        generated = [self._variant(name, Variant())[1].write(rng) for name in self._names for _ in range(30)]
         sentences = [sentence for said in (*self.said.values(), generated) for sentence in said]
         counts = Counter(word for sentence in sentences for word in split_words(sentence.text))
         labels = sorted({plain(label) for table in self.tables.values() for label in table.labels})
@@ -86,9 +97,10 @@ class Lessons:
 
     def draw(self, mistakes: Mistakes, rng: np.random.Generator) -> tuple[str, Lesson]:
         name, kind = self._names[rng.choice(len(self._names), p=self._table_odds)], rng.random()
-        variant = int(rng.integers(2)) + 2 * (kind < TRUE_SHARE / 6)
+        is_painted = rng.random() < PAINTED_SHARE
+        variant = Variant(bool(rng.integers(2)), is_renamed=kind < TRUE_SHARE / 6, is_painted=is_painted)
         truth, _ = self._variant(name, variant)
-        sentences = self._human_sentences(name, truth, mirrored=bool(variant % 2), rng=rng)
+        sentences = [] if is_painted else self._human_sentences(name, truth, variant.is_mirrored, rng)
         sentences += self._stray_sentences(truth, rng)
         for batch in rng.choice(GENERATED_BATCHES, 2 + (len(sentences) < HUMAN_SENTENCES // 2), replace=False):
             sentences += self._generated(name, variant, int(batch))
@@ -96,7 +108,7 @@ class Lessons:
             table = _roughened(truth, rng)
         else:
             table = (mistakes.found_like if kind < TRUE_SHARE + FOUND_SHARE else mistakes.detected_like)(truth, rng)
-        if rng.random() < (0.55 if table.features else 0.2):
+        if not is_painted and rng.random() < (0.55 if table.features else 0.2):
             table = replace(table, colors=np.full_like(table.colors, np.nan))
         return name, Lesson(truth, table, sentences)
 
@@ -121,20 +133,25 @@ class Lessons:
                 strays.append(replace(sentence, targets=()))
         return strays
 
-    def _generate(self, name: str, variant: int, batch: int) -> list[Sentence]:
-        rng, writer = np.random.default_rng([self._names.index(name), variant, batch]), self._variant(name, variant)[1]
-        return [writer.write(rng) for _ in range(GENERATED_SENTENCES // 2)]
+    def _generate(self, name: str, variant: Variant, batch: int) -> list[Sentence]:
+        rng = np.random.default_rng([self._names.index(name), *variant, batch])
+        writer = self._variant(name, variant)[1]
+        kinds = [
+            "color" if variant.is_painted and rng.random() < 0.7 else None for _ in range(GENERATED_SENTENCES // 2)
+        ]
+        return [writer.write(rng, kind) for kind in kinds]
 
-    def _make_variant(self, name: str, variant: int) -> tuple[ObjectTable, SentenceWriter]:
-        """Odd variants are mirrored. From the third on, some objects take unusual names, as in users' own tables."""
-        table = self.tables[name]
-        if variant % 2:
+    def _make_variant(self, name: str, variant: Variant) -> tuple[ObjectTable, SentenceWriter]:
+        table, rng = self.tables[name], np.random.default_rng([self._names.index(name), *variant])
+        if variant.is_mirrored:
             table = replace(table, bounds=table.bounds[:, [1, 0, 2, 4, 3, 5]])
-        if variant >= 2:
-            rng = np.random.default_rng([self._names.index(name), variant])
+        if variant.is_renamed:
             kinds = sorted(set(table.labels) - set(STRUCTURE))
             unusual = {kind: str(rng.choice(nouns.RARE_REQUESTS)) for kind in kinds if rng.random() < 0.3}
             table = replace(table, labels=tuple(unusual.get(label, label) for label in table.labels))
+        if variant.is_painted:
+            paint = np.array([random_color(rng) for _ in range(len(table))])
+            table = replace(table, colors=np.where(rng.random((len(table), 1)) < 0.7, paint, table.colors))
         return table, SentenceWriter(table)
 
 

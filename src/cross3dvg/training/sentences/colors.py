@@ -1,5 +1,6 @@
 """Colour words for a mean colour. Scans are dim and warm: the median "white" object is (159, 147, 131)."""
 
+import colorsys
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,13 @@ COLOR_NAMES = (
     ColorName("{dark|dark colored}", (0, 360, 0, 1, 0, 0.2), (0, 360, 0, 1, 0, 0.4)),
     ColorName("{light colored|pale}", (0, 360, 0, 0.35, 0.68, 1), (0, 360, 0, 1, 0.44, 1)),
 )
+
+
+def random_color(rng: np.random.Generator) -> Float[np.ndarray, "3"]:
+    """From 0 to 255. Each name is as likely as any other to fit it."""
+    low_hue, high_hue, dullest, richest, darkest, lightest = COLOR_NAMES[rng.integers(len(COLOR_NAMES))].sure
+    hue = rng.uniform(low_hue, high_hue if high_hue > low_hue else high_hue + 360) % 360 / 360
+    return 255 * np.array(colorsys.hsv_to_rgb(hue, rng.uniform(dullest, richest), rng.uniform(darkest, lightest)))
 
 
 def fitting_names(
