@@ -1,6 +1,6 @@
 """What `cross3dvg evaluate` does not measure: spoilt scans, each way of asking, and objects that a room lacks.
 
-python benchmarks/robustness.py SET [--text scanrefer] [--model RUN]
+python benchmarks/robustness.py SET [--text scanrefer] [--rooms ROOM ...] [--model RUN]
 """
 
 import json
@@ -13,10 +13,11 @@ import tyro
 
 from cross3dvg import Grounder, Matches
 from cross3dvg.datasets.sets import PreparedSet
+from cross3dvg.datasets.tables import STRUCTURE
 from cross3dvg.geometry.boxes import Bounds, Points, enclosing, iou
 from cross3dvg.training.sentences import SentenceWriter
 
-GENERATED_PER_ROOM = 80
+GENERATED_PER_ROOM = 150
 
 Spoil = Callable[[Points, np.random.Generator], Points]
 SPOILINGS: dict[str, Spoil] = {
@@ -34,26 +35,32 @@ def percent(hits: list[bool] | np.ndarray) -> float:
     return round(100 * float(np.mean(hits)), 1)
 
 
-def spoilt_scans(grounder: Grounder, prepared: PreparedSet, text: str) -> dict[str, list[float]]:
-    """Accuracy at IoU 0.25 and 0.5."""
+def spoilt_scans(grounder: Grounder, prepared: PreparedSet, scan_ids: list[str], text: str) -> dict[str, list[float]]:
+    """Grounding, and recall of the first 64 boxes, at IoU 0.25 and 0.5; then the count."""
     rng, overlaps, asked = np.random.default_rng(0), defaultdict(list), defaultdict(list)
     for description in prepared.descriptions(text):
         asked[description.scan_id].append(description)
-    for scan_id in sorted(asked.keys() & set(prepared.scan_ids())):
+    for scan_id in scan_ids:
         scan, table = prepared.labelled_scan(scan_id)[0], prepared.table(scan_id)
         truth = dict(zip(table.ids, table.bounds, strict=True))
+        things = table.bounds[~np.isin(table.labels, STRUCTURE)]
         for name, spoil in SPOILINGS.items():
             scene = grounder.index(spoil(scan.points, rng), align=False)
-            overlaps[name] += [
+            boxes = np.array([enclosing(o.box.corners) for o in scene.objects if o.label not in STRUCTURE][:64])
+            overlaps[f"{name}: recall"] += list(iou(things[:, None], boxes).max(1))
+            overlaps[f"{name}: grounding"] += [
                 overlap(scene.ground(d.text), truth[d.object_id]) for d in asked[scan_id] if d.object_id in truth
             ]
-    return {name: [percent(np.array(values) > least) for least in (0.25, 0.5)] for name, values in overlaps.items()}
+    return {
+        name: [*(percent(np.array(values) > least) for least in (0.25, 0.5)), len(values)]
+        for name, values in overlaps.items()
+    }
 
 
-def ways_of_asking(grounder: Grounder, prepared: PreparedSet) -> dict[str, dict[str, float]]:
+def ways_of_asking(grounder: Grounder, prepared: PreparedSet, scan_ids: list[str]) -> dict[str, dict[str, float]]:
     """Accuracy at IoU 0.25 on generated sentences, by kind. For "absent", how often it says that nothing fits."""
     rng, hits = np.random.default_rng(0), defaultdict(lambda: defaultdict(list))
-    for scan_id in prepared.scan_ids():
+    for scan_id in scan_ids:
         table = prepared.table(scan_id)
         scenes = {
             "true table": grounder.index(table),
@@ -72,10 +79,13 @@ def ways_of_asking(grounder: Grounder, prepared: PreparedSet) -> dict[str, dict[
     }
 
 
-def main(folder: tyro.conf.Positional[Path], text: str = "scanrefer", model: Path | None = None) -> None:
+def main(
+    folder: tyro.conf.Positional[Path], text: str = "scanrefer", rooms: tuple[str, ...] = (), model: Path | None = None
+) -> None:
     grounder, prepared = Grounder.load(model), PreparedSet(folder)
-    print(json.dumps(spoilt_scans(grounder, prepared, text)))
-    print(json.dumps(ways_of_asking(grounder, prepared)))
+    scan_ids = [scan_id for scan_id in prepared.scan_ids() if not rooms or prepared.room(scan_id) in rooms]
+    print(json.dumps(spoilt_scans(grounder, prepared, scan_ids, text)))
+    print(json.dumps(ways_of_asking(grounder, prepared, scan_ids)))
 
 
 if __name__ == "__main__":

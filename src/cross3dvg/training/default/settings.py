@@ -23,7 +23,7 @@ class DefaultTraining:
     """Steps of the first finder, on three quarters of the rooms. Its mistakes on the rest teach the localiser."""
     finder_steps: int = 24000
     """Further steps of the finder, on all rooms."""
-    localiser_steps: int = 12000
+    localiser_steps: int = 16000
     finder_width: int = 128
     localiser_width: int = 128
     stages: tuple[Stage, ...] = ("fold", "finder", "localiser", "export")
