@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# Torch's threads wait for each other by spinning, which makes small operations crawl on a busy machine.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
+# One thread, as torchrun gives its processes: sums then round alike, and no thread spins while the machine is busy.
+os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

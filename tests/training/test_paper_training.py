@@ -208,7 +208,7 @@ def test_a_damaged_run_is_refused(overfitted, tmp_path, name):
 def test_the_papers_own_settings_train_every_weight_from_scratch(settings, tmp_path):
     kept = {name: getattr(settings, name) for name in ("set", "glove", "encoder")}
     scratch = PaperTraining(
-        **kept, out=tmp_path, points=3000, epochs=1, scenes_per_step=1, max_scans=1, precision="mixed"
+        **kept, out=tmp_path, points=3000, epochs=3, scenes_per_step=1, max_scans=1, precision="mixed"
     )
     before = prepare_task(scratch)[0].run.network
     train_paper(scratch)

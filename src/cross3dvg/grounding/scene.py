@@ -15,7 +15,8 @@ from cross3dvg.grounding.saved_scenes import write_scene
 from cross3dvg.scans.scan import Scan
 
 MAX_SENTENCE_CHARACTERS = 2000
-NOTHING_FITS = 0.5
+NOTHING_FITS = 0.25
+"""Absent objects are rare in training, so a chance well under a half already means that nothing fits."""
 RIVAL_SHARE = 0.5
 """A runner-up with this share of the winner's score means that several objects fit."""
 

@@ -5,6 +5,7 @@ run equal an unbroken one, and several processes equal one.
 """
 
 import atexit
+import gc
 import logging
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -75,9 +76,15 @@ class Task(ABC):
 def processes() -> PartialState:
     """Join the other processes of this launch, if there are any."""
     state = PartialState(cpu=not torch.accelerator.is_available(), timeout=LONGEST_WAIT)
-    # A process group that is still open can abort the interpreter as it exits.
-    atexit.register(state.destroy_process_group)
+    if state.num_processes > 1:
+        atexit.register(_leave, state)
     return state
+
+
+def _leave(state: PartialState) -> None:
+    """A process group's threads abort the interpreter if they outlive it; they stop once no model holds the group."""
+    gc.collect()
+    state.destroy_process_group()
 
 
 def train(task: Task, schedule: Schedule, folder: Path) -> None:

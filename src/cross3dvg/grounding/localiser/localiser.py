@@ -23,8 +23,8 @@ RELIED_ON = 0.25
 """An anchor is shown when its slot is in use and gives it at least this much attention."""
 SAME_OBJECT_IOU = (0.1, 0.5)
 """Between these overlaps, two boxes go from being two objects to being one."""
-TEMPERATURE = 1.0
-NOTHING_SHIFT = 0.0
+TEMPERATURE = 1.1
+"""The network is a little too sure of itself in rooms that it never saw."""
 
 RunNetwork = Callable[[str, dict[str, Any]], dict[str, np.ndarray]]
 
@@ -95,7 +95,7 @@ class SceneRanker:
         else:
             zones = self._likely_zones(vectors)
         matches = [run("match", sentence | encoded.inputs) for encoded in zones]
-        nothing = float(sigmoid(min(match["nothing"][0] for match in matches) + NOTHING_SHIFT))
+        nothing = float(sigmoid(min(match["nothing"][0] for match in matches)))
         # Scores are relative to "the finder missed it", so they compare across zones.
         scores = np.full(len(self._table) + 1, -np.inf)
         scores[-1] = 0
