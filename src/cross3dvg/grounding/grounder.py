@@ -15,6 +15,7 @@ from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.model import Model, RunRecord
 from cross3dvg.grounding.saved_scenes import is_saved_scene, read_scene
 from cross3dvg.grounding.scene import Scene
+from cross3dvg.grounding.threads import one_blas_thread
 from cross3dvg.scans.scan import Scan
 
 BUNDLED_RUN = Path(__file__).parent / "weights"
@@ -91,6 +92,7 @@ class Grounder:
         bounds = enclosing(room.to_room(table.bounds.reshape(-1, 3)).reshape(-1, 2, 3))
         return Scene(self.model, replace(table, bounds=bounds), room)
 
+    @one_blas_thread()
     def _index_scan(
         self, source: Source, align: bool, up: str | None, unit: str | float | None, frames: str | Path | None
     ) -> Scene:
