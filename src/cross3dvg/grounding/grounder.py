@@ -52,6 +52,7 @@ class Grounder:
             return cls(PaperModel(folder, record), record, folder)
         raise InputError(f"{folder}: unknown model family {record.family!r}")
 
+    @one_blas_thread()
     def index(
         self,
         source: Source,
@@ -92,7 +93,6 @@ class Grounder:
         bounds = enclosing(room.to_room(table.bounds.reshape(-1, 3)).reshape(-1, 2, 3))
         return Scene(self.model, replace(table, bounds=bounds), room)
 
-    @one_blas_thread()
     def _index_scan(
         self, source: Source, align: bool, up: str | None, unit: str | float | None, frames: str | Path | None
     ) -> Scene:

@@ -1,4 +1,4 @@
-"""Keep NumPy's BLAS on one thread while a scan is indexed.
+"""Keep NumPy's BLAS on one thread while a room is indexed.
 
 Our matrices are too small to gain from more, and its idle threads spin on the core that the finder needs.
 """
