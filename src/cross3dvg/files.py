@@ -1,6 +1,7 @@
 """Reading JSON and writing any file safely."""
 
 import json
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,10 @@ def replacing(path: Path | str) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
+
+
+def user_path(source: str | os.PathLike) -> Path:
+    return Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib's raises for a name like "~scan.ply")
 
 
 def refuse_to_overwrite(source: Path, *outputs: Path | None) -> None:

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import tyro
 
@@ -28,9 +28,14 @@ class _Indexing:
     no_appearance: bool = False
     """Ignore the scan's photographs, which the 'vision' extra otherwise looks at."""
 
+    def grounder(self) -> Grounder:
+        return Grounder.load(self.model, appearance=not self.no_appearance)
+
+    def index_options(self) -> dict[str, Any]:
+        return {"align": not self.no_align, "up": self.up, "unit": self.unit, "frames": self.frames}
+
     def scene(self, scan: Path) -> Scene:
-        grounder = Grounder.load(self.model, appearance=not self.no_appearance)
-        scene = grounder.index(scan, align=not self.no_align, up=self.up, unit=self.unit, frames=self.frames)
+        scene = self.grounder().index(scan, **self.index_options())
         for note in scene.notes:
             logging.getLogger(__name__).info("%s", note)
         return scene

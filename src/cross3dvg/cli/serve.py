@@ -4,7 +4,6 @@ from typing import Annotated
 import tyro
 
 from cross3dvg.cli.options import USUAL_INDEXING, Indexing
-from cross3dvg.grounding.grounder import Grounder
 from cross3dvg.web.access import Access, token_for
 from cross3dvg.web.ask import DEFAULT_UPLOAD_MIB, ask_app
 from cross3dvg.web.library import Library
@@ -26,8 +25,5 @@ def run(
     """
     token = token_for(access)
     with Listener(access) as listener:
-        grounder = Grounder.load(indexing.model, appearance=not indexing.no_appearance)
-        library = Library.of(
-            grounder, scans, align=not indexing.no_align, up=indexing.up, unit=indexing.unit, frames=indexing.frames
-        )
+        library = Library.of(indexing.grounder(), scans, **indexing.index_options())
         listener.run(ask_app(library, access, token, max_upload), "Ask", token)

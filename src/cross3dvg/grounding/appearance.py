@@ -108,11 +108,8 @@ class _RankerWithLooks:
 
     def _target_word(self, text: str) -> str:
         """The word that the localiser takes to name what is asked for."""
-        localiser = self._model.base.localiser
-        words = localiser.lexicon.words(text) or ["."]
-        vectors = localiser.lexicon.vectors(words)
-        slots = localiser.run("sentence", {"vocabulary": vectors, "words": np.arange(len(words))[None]})["spoken"]
-        return words[(vectors @ slots[0, 0]).argmax()]
+        words, vectors, sentence = self._model.base.localiser.read(text)
+        return words[(vectors @ sentence["spoken"][0, 0]).argmax()]
 
     def _ranker_for(self, word: str) -> Ranker:
         """A word outside the vocabulary competes with it for every photograph."""

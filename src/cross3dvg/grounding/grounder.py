@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from cross3dvg.datasets.tables import ObjectTable, read_table_json, table_from_records
 from cross3dvg.errors import InputError, require_extra
+from cross3dvg.files import user_path
 from cross3dvg.geometry.boxes import enclosing
 from cross3dvg.geometry.conventions import stated_frame
 from cross3dvg.geometry.room_frame import RoomFrame
@@ -72,7 +73,7 @@ class Grounder:
             frames: Posed photographs of the scan, if they are not beside it.
         """
         if isinstance(source, str | os.PathLike):
-            path = Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib's raises for a name like "~scan.ply")
+            path = user_path(source)
             if is_saved_scene(path):
                 if up or unit or frames:
                     raise InputError(f"{path}: a saved scene is already indexed, so up, unit and frames do not apply")

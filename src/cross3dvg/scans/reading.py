@@ -8,6 +8,7 @@ from jaxtyping import Int
 from numpy.typing import ArrayLike
 
 from cross3dvg.errors import InputError
+from cross3dvg.files import user_path
 from cross3dvg.scans.cleaning import all_finite, drop_false_colors, drop_invalid_points
 from cross3dvg.scans.folders import find_geometry, known_up
 from cross3dvg.scans.formats.arrays import from_array
@@ -60,7 +61,7 @@ def _path(source: str | os.PathLike) -> Path:
         raise InputError(f"{source}: is an address, not a file: download the scan first")
     if not os.fspath(source):
         raise InputError("the scan's path is empty")
-    return Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib's raises for a name like "~scan.ply")
+    return user_path(source)
 
 
 def _name(path: Path) -> str:

@@ -1,6 +1,6 @@
 """The localiser at inference."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,12 @@ class Localiser:
     """Runs "scene", "sentence" or "match" on named inputs."""
     classes: Sequence[str]
     lexicon: Lexicon
+
+    def read(self, text: str, also_known: Collection[str] = ()) -> tuple[list[str], np.ndarray, dict[str, np.ndarray]]:
+        """A sentence's words, their vectors, and the sentence network's slots."""
+        words = self.lexicon.words(text, also_known) or ["."]
+        vectors = self.lexicon.vectors(words)
+        return words, vectors, self.run("sentence", {"vocabulary": vectors, "words": np.arange(len(words))[None]})
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,15 +92,12 @@ class SceneRanker:
         return sorted(self._zones, key=lambda encoded: -named[encoded.zone.rows].max(0).sum())[:ZONES_SEARCHED]
 
     def _rank(self, text: str, viewpoint: Viewpoint | None) -> Ranking:
-        run, lexicon = self._localiser.run, self._localiser.lexicon
-        words = lexicon.words(text, self._label_words) or ["."]
-        vectors = lexicon.vectors(words)
-        sentence = run("sentence", {"vocabulary": vectors, "words": np.arange(len(words))[None]})
+        words, vectors, sentence = self._localiser.read(text, self._label_words)
         if viewpoint and not SPEAKER_WORDS.isdisjoint(words):
             zones = [self._seen_from(viewpoint)]
         else:
             zones = self._likely_zones(vectors)
-        matches = [run("match", sentence | encoded.inputs) for encoded in zones]
+        matches = [self._localiser.run("match", sentence | encoded.inputs) for encoded in zones]
         nothing = float(sigmoid(min(match["nothing"][0] for match in matches)))
         # Scores are relative to "the finder missed it", so they compare across zones.
         scores = np.full(len(self._table) + 1, -np.inf)

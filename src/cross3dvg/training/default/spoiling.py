@@ -11,6 +11,7 @@ from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.geometry.boxes import centers, iou, sizes
 from cross3dvg.grounding.finder.choosing import OBJECTS_IN_A_ROOM, STRUCTURE_SHARE
 from cross3dvg.grounding.localiser.names import LABEL_CHANCES, LIKELY_LABELS
+from cross3dvg.grounding.runtime import sigmoid
 
 PADDING = 0.05
 FEWEST_LENDERS = 12
@@ -88,7 +89,7 @@ class Mistakes:
         scores = table.scores * np.where(mended, 1, chances[np.arange(len(table)), drawn] ** 0.5)
         logits = np.log(scores + 1e-6) - np.log1p(-scores)
         logits = logits * rng.uniform(0.8, 1.8) + rng.uniform(0, 3) + rng.normal(0, rng.uniform(0.3, 1.3), len(table))
-        scores = (1 / (1 + np.exp(-logits))).clip(0, 0.999)
+        scores = sigmoid(logits).clip(0, 0.999)
         return replace(table, labels=tuple(labels.tolist()), scores=scores, features={})
 
 
