@@ -22,8 +22,8 @@ from cross3dvg.grounding.localiser import localiser
 def _without_box_correction() -> AbstractContextManager:
     run = DefaultModel._run
 
-    def uncorrected(model: DefaultModel, name: str, inputs: dict[str, Any]) -> dict[str, Any]:
-        return run(model, name, inputs) | ({"boxes": inputs["bounds"].copy()} if name == "namer" else {})
+    def uncorrected(model: DefaultModel, member: int, name: str, inputs: dict[str, Any]) -> dict[str, Any]:
+        return run(model, member, name, inputs) | ({"boxes": inputs["bounds"].copy()} if name == "namer" else {})
 
     return patch.object(DefaultModel, "_run", uncorrected)
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -63,20 +64,26 @@ def test_a_trained_run_loads_and_never_saw_the_rooms_left_out(settings, trained)
 
 
 def test_the_exports_equal_the_torch_networks_on_other_shapes(settings, trained):
-    in_torch, model, compared = torch_runner(load_networks(settings, TrainingRooms(settings))), trained.model, set()
+    model, compared = trained.model, set()
 
-    def both(name, inputs):
-        exported, expected = model.localiser.run(name, inputs), in_torch(name, inputs)
+    def both(member, networks, name, inputs):
+        exported, expected = model.localiser.members[member](name, inputs), torch_runner(networks)(name, inputs)
         for key, values in exported.items():
             np.testing.assert_allclose(values, expected[key], atol=5e-3, rtol=1e-3, err_msg=f"{name} {key}")
-        compared.add(name)
+        compared.add((member, name))
         return exported
 
-    Finder(both, model.classes).find(demo_room(1).points[:40_000])
+    finders, localisers = (
+        [partial(both, *member) for member in enumerate(members)]
+        for members in load_networks(settings, TrainingRooms(settings))
+    )
+    Finder(finders, model.classes).find(demo_room(1).points[:40_000])
     for count in (1, 5, 20):
-        ranker = SceneRanker(replace(model.localiser, run=both), table_from_records(demo_objects()[:count], "demo"))
+        ranker = SceneRanker(
+            replace(model.localiser, members=localisers), table_from_records(demo_objects()[:count], "demo")
+        )
         ranker(["bed", "the lamp on my left , by the window"], Viewpoint((0, 0, 1), (1, 0, 0)))
-    assert len(compared) == 6
+    assert len(compared) == 12
 
 
 def test_a_stage_needs_the_one_before(cli, settings, tmp_path):
@@ -87,7 +94,7 @@ def test_a_stage_needs_the_one_before(cli, settings, tmp_path):
 @pytest.mark.parametrize("seed", range(4))
 def test_true_boxes_follow_their_patches_through_augmentation(settings, seed):
     rng = np.random.default_rng(seed)
-    view = varied(view_of(load_room(TrainingRooms(settings).dataset, "scene0100_00"), rng), rng)
+    view = varied(view_of(load_room(TrainingRooms(settings).dataset, "scene0100_00"), (0.006, 0.014), rng), rng)
     labelled, patches = view.rows >= 0, view.patches
     boxes, places = view.bounds[view.rows[labelled]], patches.centers[labelled]
     assert ((places > boxes[:, :3] - 0.1) & (places < boxes[:, 3:] + 0.1)).all(1).mean() > 0.95

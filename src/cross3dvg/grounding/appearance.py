@@ -108,8 +108,8 @@ class _RankerWithLooks:
 
     def _target_word(self, text: str) -> str:
         """The word that the localiser takes to name what is asked for."""
-        words, vectors, sentence = self._model.base.localiser.read(text)
-        return words[(vectors @ sentence["spoken"][0, 0]).argmax()]
+        words, vectors, sentences = self._model.base.localiser.read(text)
+        return words[(vectors @ sentences[0]["spoken"][0, 0]).argmax()]
 
     def _ranker_for(self, word: str) -> Ranker:
         """A word outside the vocabulary competes with it for every photograph."""

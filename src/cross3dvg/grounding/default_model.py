@@ -1,7 +1,7 @@
 """The default model: the finder and the localiser, on ONNX Runtime."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -21,11 +21,20 @@ if TYPE_CHECKING:
 LEXICON_FILE = "words.npz"
 
 
+def member_name(name: str, member: int) -> str:
+    """For the files and folders of a run: "match", "match-2" and so on."""
+    return f"{name}-{member + 1}" if member else name
+
+
 class DefaultModel:
     def __init__(self, folder: Path, record: RunRecord) -> None:
         self.folder = folder
         self.classes: list[str] = record.settings["classes"]
-        self.localiser = Localiser(self._run, self.classes, Lexicon.load(folder / LEXICON_FILE))
+        self._finders, localisers = (
+            [partial(self._run, member) for member in range(record.settings.get(kind, 1))]
+            for kind in ("finders", "localisers")
+        )
+        self.localiser = Localiser(localisers, self.classes, Lexicon.load(folder / LEXICON_FILE))
         self._networks: dict[str, OnnxNetwork] = {}
         self._loading = Lock()
 
@@ -34,7 +43,7 @@ class DefaultModel:
         """Loaded late: tables and saved scenes need neither it nor numba."""
         from cross3dvg.grounding.finder.finder import Finder
 
-        return Finder(self._run, self.classes)
+        return Finder(self._finders, self.classes)
 
     def find(self, scan: Scan) -> ObjectTable:
         return self.finder.find(scan.points, scan.colors)
@@ -42,8 +51,9 @@ class DefaultModel:
     def encode(self, objects: ObjectTable, frames: Sequence[Frame]) -> SceneRanker:
         return SceneRanker(self.localiser, objects)
 
-    def _run(self, name: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
+    def _run(self, member: int, network: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
+        name = member_name(network, member)
         with self._loading:
             if name not in self._networks:
-                self._networks[name] = OnnxNetwork(self.folder / f"{name}.onnx")
+                self._networks[name] = OnnxNetwork(self.folder / f"{name}.onnx", is_optimised=True)
         return self._networks[name](inputs)

@@ -15,7 +15,8 @@ from cross3dvg.grounding.results import Viewpoint
 from cross3dvg.scans.scan import Frame, Scan
 
 RECORD_FILE = "model.json"
-RUN_FORMAT = 1
+RUN_FORMAT = 2
+"""Format 1 has one finder and one localiser, and its namer takes fewer inputs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,7 @@ class RunRecord:
         if not path.is_file():
             raise InputError(f"{folder}: not a finished run of 'train' or 'import-weights': it has no {RECORD_FILE}")
         fields = read_json(path)
-        if isinstance(fields, dict) and fields.get("format", RUN_FORMAT) != RUN_FORMAT:
+        if isinstance(fields, dict) and fields.get("format", RUN_FORMAT) not in range(1, RUN_FORMAT + 1):
             raise InputError(f"{path}: run format {fields['format']} needs a newer cross3dvg")
         try:
             return cls(**fields)

@@ -17,11 +17,11 @@ QUALITIES = ("above 0.25", "above 0.5", "overlap", "best for its object")
 
 
 class GraphLayer(nn.Module):
-    def __init__(self, width: int, geometry_width: int) -> None:
+    def __init__(self, width: int, inner_width: int, geometry_width: int) -> None:
         super().__init__()
-        self.pool = NeighbourMax(width, width, geometry_width)
-        self.own = nn.Linear(width, width)
-        self.out = nn.Linear(width, width)
+        self.pool = NeighbourMax(width, inner_width, geometry_width)
+        self.own = nn.Linear(width, inner_width)
+        self.out = nn.Linear(inner_width, width)
         self.out.weight.data *= 0.3
         self.own.bias.data -= 1
 
@@ -56,7 +56,9 @@ class PatchNetwork(nn.Module):
         super().__init__()
         self.sample_placement = nn.Parameter(torch.randn(GEOMETRY, sample_width) * 0.2)
         self.embed = mlp(PATCH_FEATURES + sample_width, width, width)
-        self.layers = nn.ModuleList(GraphLayer(width, NEAR_GEOMETRY if kind == "near" else GEOMETRY) for kind in LAYERS)
+        self.layers = nn.ModuleList(
+            GraphLayer(width, width, NEAR_GEOMETRY if kind == "near" else GEOMETRY) for kind in LAYERS
+        )
         self.affinity = Affinity(width)
         self.class_head = nn.Linear(width, classes)
         self.reach_head = nn.Linear(width, 6)
@@ -132,7 +134,7 @@ class Screen(nn.Module):
 
 
 class Namer(nn.Module):
-    """A close look at each proposal: its class, its quality and a better box."""
+    """A close look at each proposal, and at those around it: its class, its quality and a better box."""
 
     def __init__(self, width: int, classes: int, hidden: int = 256, dropout: float = 0.2) -> None:
         super().__init__()
@@ -141,6 +143,7 @@ class Namer(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.embed = nn.Linear(160 + 96 + OCCUPANCY_FEATURES + width + NODE_FEATURES + 13, hidden)
         self.refine = mlp(hidden, hidden, hidden)
+        self.among_company, self.among_rivals = (GraphLayer(hidden, 96, GEOMETRY) for _ in range(2))
         self.class_head = nn.Linear(hidden, classes)
         self.quality_head = nn.Linear(hidden, len(QUALITIES))
         self.box_head = nn.Linear(hidden, 6)
@@ -157,13 +160,18 @@ class Namer(nn.Module):
         surrounding_geometry: Float[Tensor, "proposals surroundings 16"],
         occupancy: Float[Tensor, "proposals 80"],
         bounds: Float[Tensor, "proposals 6"],
+        company: Int[Tensor, "proposals company"],
+        company_geometry: Float[Tensor, "proposals company 16"],
+        rivals: Int[Tensor, "proposals rivals"],
+        rivals_geometry: Float[Tensor, "proposals rivals 16"],
     ) -> dict[str, Tensor]:
         inside = normalised(self.inside(states, members, member_geometry))
         around = normalised(self.around(states, surroundings, surrounding_geometry))
         width = states.shape[1]
         learned = self.dropout(torch.cat([inside, around, occupancy, summaries[:, :width]], 1))
         hidden = self.embed(torch.cat([learned, summaries[:, width:]], 1))
-        hidden = (hidden + self.refine(hidden.relu())).relu()
+        hidden = self.among_company(hidden + self.refine(hidden.relu()), company, company_geometry)
+        hidden = self.among_rivals(hidden, rivals, rivals_geometry).relu()
         step = (bounds[:, 3:] - bounds[:, :3]).clamp(max=1) * 0.25 + 0.03
         return {
             "classes": self.class_head(hidden).float(),

@@ -33,7 +33,11 @@ def neighbour_max(values: Tensor, placement: Tensor, neighbours: Tensor, geometr
 
 
 def plain_neighbour_max(values: Tensor, placement: Tensor, neighbours: Tensor, geometry: Tensor) -> Tensor:
-    return (nn.functional.embedding(neighbours, values) + geometry @ placement).amax(1)
+    candidates = nn.functional.embedding(neighbours, values) + geometry @ placement
+    if torch.onnx.is_in_onnx_export():
+        # ONNX Runtime pools three times as fast as it reduces.
+        return nn.functional.max_pool2d(candidates[None], (int(candidates.shape[1]), 1)).squeeze(2).squeeze(0)
+    return candidates.amax(1)
 
 
 class _SparseBackward(torch.autograd.Function):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 from jaxtyping import UInt8
@@ -21,7 +22,7 @@ from cross3dvg.grounding.runtime import sigmoid, softmax
 from cross3dvg.progress import track
 
 SCALES = (0.0065, 0.013)
-"""Thresholds for fine and coarse patches. Each errs in its own way, and each has a thread."""
+"""Thresholds for fine and coarse patches. Each has its own networks and thread, and errs in its own way."""
 ROOM_SURFACE = 110
 """Square metres. A tile with more surface keeps proportionally more objects."""
 MOST_PATCHES = 40_000
@@ -32,8 +33,9 @@ THINNEST = 0.01
 
 
 class Finder:
-    def __init__(self, run: RunNetwork, classes: Sequence[str]) -> None:
-        self.run = run
+    def __init__(self, members: Sequence[RunNetwork], classes: Sequence[str]) -> None:
+        """Each member takes one of the scales; a single one takes all."""
+        self.members = members
         self.classes = np.array(classes)
 
     def find(self, points: Points, colors: UInt8[np.ndarray, "points 3"] | None = None) -> ObjectTable:
@@ -53,10 +55,12 @@ class Finder:
     def _find_in_tile(self, cloud: Cloud, colors: np.ndarray | None) -> ObjectTable:
         rooms = max(1, float(cloud.areas.sum()) / ROOM_SURFACE)
         with ThreadPoolExecutor(len(SCALES)) as pool:
-            scales = list(pool.map(partial(self._propose, cloud, colors, rooms), SCALES))
+            scales = list(pool.map(partial(self._propose, cloud, colors, rooms), cycle(self.members), SCALES))
         return choose_objects(scales, self.classes, rooms)
 
-    def _propose(self, cloud: Cloud, colors: np.ndarray | None, rooms: float, threshold: float) -> Proposals:
+    def _propose(
+        self, cloud: Cloud, colors: np.ndarray | None, rooms: float, run: RunNetwork, threshold: float
+    ) -> Proposals:
         patches, patch_of = cloud.patches(threshold)
         if len(patches) > MOST_PATCHES:
             raise InputError("its points fill a volume, or are too noisy to form surfaces: is the unit right?")
@@ -67,7 +71,7 @@ class Finder:
             walls, _ = pick_distinct(tree.bounds, quality * structure, int(kept * STRUCTURE_SHARE), 0.1, 0.5)
             return np.union1d(objects, walls)
 
-        done = run_stages(patches, self.run, choose)
+        done = run_stages(patches, run, choose)
         boxes = done.namer["boxes"]
         boxes[:, 3:] = np.maximum(boxes[:, 3:], boxes[:, :3] + THINNEST)
         chances = softmax((1 - MEMBER_VOTE) * done.namer["classes"] + MEMBER_VOTE * done.namer["member_classes"])

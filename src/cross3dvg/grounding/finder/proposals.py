@@ -3,8 +3,8 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from cross3dvg.geometry.boxes import Bounds, centers, sizes
-from cross3dvg.geometry.kernels import kernel
+from cross3dvg.geometry.boxes import Bounds, centers, iou, sizes
+from cross3dvg.geometry.kernels import inline, kernel
 from cross3dvg.geometry.linkage import MergeTree, merge_tree
 from cross3dvg.geometry.patches import Patches
 from cross3dvg.grounding.finder.graph import PatchGraph, box_features, squash
@@ -12,6 +12,7 @@ from cross3dvg.grounding.finder.graph import PatchGraph, box_features, squash
 LOWEST_AFFINITY = 0.03
 MEMBERS = 24
 SURROUNDINGS = 20
+RIVALS, COMPANY = 6, 8
 GRID = 4
 LEVELS = 8
 
@@ -59,6 +60,18 @@ def namer_inputs(patches: Patches, tree: MergeTree, nodes: Int[np.ndarray, " pro
     }
 
 
+def rival_inputs(bounds: Bounds, qualities: Float[np.ndarray, " proposals"]) -> dict[str, np.ndarray]:
+    """For each proposal, the likeliest other boxes of its own object, and the likeliest objects close by."""
+    overlaps, middles = iou(bounds[:, None], bounds), centers(bounds)
+    rivals, company = _rivals_and_company(bounds, overlaps, qualities.astype(np.float32))
+    inputs = {}
+    for name, others in (("rivals", rivals), ("company", company)):
+        geometry = _place_in_boxes(middles, bounds, bounds, others)
+        geometry[..., -1] = 4 * np.take_along_axis(overlaps, others, 1) - 1
+        inputs |= {name: others, f"{name}_geometry": geometry}
+    return inputs
+
+
 @kernel
 def pick_distinct(
     bounds: Bounds, scores: np.ndarray, count: int, harmless_iou: float, duplicate_iou: float
@@ -101,12 +114,39 @@ def _surroundings(sides: np.ndarray, bounds: Bounds, starts: np.ndarray, stops: 
             chosen[box, slot], closest[slot] = starts[box], 0.36
         for place in range(count):
             if gaps[place] < closest[-1] and not starts[box] <= place < stops[box]:
-                slot = SURROUNDINGS - 1
-                while slot and closest[slot - 1] > gaps[place]:
-                    chosen[box, slot], closest[slot] = chosen[box, slot - 1], closest[slot - 1]
-                    slot -= 1
-                chosen[box, slot], closest[slot] = place, gaps[place]
+                _insert(chosen[box], closest, place, gaps[place])
     return chosen
+
+
+@kernel
+def _rivals_and_company(bounds: Bounds, overlaps: np.ndarray, qualities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A place left empty holds the box itself."""
+    count = len(bounds)
+    rivals, company = np.empty((count, RIVALS), np.int64), np.empty((count, COMPANY), np.int64)
+    rival_costs, company_costs = np.empty(RIVALS, np.float32), np.empty(COMPANY, np.float32)
+    for box in range(count):
+        rivals[box], company[box], rival_costs[:], company_costs[:] = box, box, 0, 12
+        for other in range(count):
+            gap, overlap = np.float32(0), overlaps[box, other]
+            for axis in range(3):
+                apart = max(bounds[other, axis] - bounds[box, axis + 3], bounds[box, axis] - bounds[other, axis + 3])
+                gap += max(apart, np.float32(0))
+            as_rival, as_company = -overlap * (qualities[other] + 0.05), (gap + 0.25) / (qualities[other] + 0.01)
+            if other != box and as_rival < rival_costs[-1]:
+                _insert(rivals[box], rival_costs, other, as_rival)
+            if overlap < 0.15 and as_company < company_costs[-1]:
+                _insert(company[box], company_costs, other, as_company)
+    return rivals, company
+
+
+@inline
+def _insert(chosen: np.ndarray, costs: np.ndarray, newcomer: int, cost: float) -> None:
+    """Into a list that is kept cheapest first. Its last entry drops out."""
+    slot = len(costs) - 1
+    while slot and costs[slot - 1] > cost:
+        chosen[slot], costs[slot] = chosen[slot - 1], costs[slot - 1]
+        slot -= 1
+    chosen[slot], costs[slot] = newcomer, cost
 
 
 @kernel

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from cross3dvg.geometry.linkage import MergeTree
 from cross3dvg.geometry.patches import Patches
 from cross3dvg.grounding.finder.graph import PatchGraph, patch_graph
-from cross3dvg.grounding.finder.proposals import grow_tree, namer_inputs, screen_inputs
+from cross3dvg.grounding.finder.proposals import grow_tree, namer_inputs, rival_inputs, screen_inputs
 from cross3dvg.grounding.runtime import sigmoid
 
 QUALITY_MIX = np.array([0.1, 0.4, 0.0, 0.5], np.float32)
@@ -42,6 +42,8 @@ def run_stages(
     shared = {"states": seen["states"], "patch_classes": seen["patch_classes"]}
     tree = grow_tree(patches, graph, sigmoid(as_array(seen["affinities"])))
     screened = run("screen", shared | {"votes": seen["votes"]} | screen_inputs(patches, tree))
-    nodes = choose(tree, sigmoid(as_array(screened["qualities"])) @ QUALITY_MIX, as_array(screened["structure"]))
-    named = run("namer", shared | {"summaries": screened["summaries"][nodes]} | namer_inputs(patches, tree, nodes))
+    qualities = sigmoid(as_array(screened["qualities"])) @ QUALITY_MIX
+    nodes = choose(tree, qualities, as_array(screened["structure"]))
+    chosen = namer_inputs(patches, tree, nodes) | rival_inputs(tree.bounds[nodes], qualities[nodes])
+    named = run("namer", shared | chosen | {"summaries": screened["summaries"][nodes]})
     return FinderPass(graph, tree, nodes, seen, screened, named)

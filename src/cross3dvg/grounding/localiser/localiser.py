@@ -26,27 +26,35 @@ SAME_OBJECT_IOU = (0.1, 0.5)
 TEMPERATURE = 1.1
 """The network is a little too sure of itself in rooms that it never saw."""
 
-RunNetwork = Callable[[str, dict[str, Any]], dict[str, np.ndarray]]
+Arrays = dict[str, Any]
+RunNetwork = Callable[[str, Arrays], Arrays]
 
 
 @dataclass(frozen=True, eq=False)
 class Localiser:
-    run: RunNetwork
-    """Runs "scene", "sentence" or "match" on named inputs."""
+    members: Sequence[RunNetwork]
+    """Each runs "scene", "sentence" or "match" on named inputs. They were trained apart; their scores are averaged."""
     classes: Sequence[str]
     lexicon: Lexicon
 
-    def read(self, text: str, also_known: Collection[str] = ()) -> tuple[list[str], np.ndarray, dict[str, np.ndarray]]:
-        """A sentence's words, their vectors, and the sentence network's slots."""
+    def read(self, text: str, also_known: Collection[str] = ()) -> tuple[list[str], np.ndarray, list[Arrays]]:
+        """A sentence's words, their vectors, and each member's slots."""
         words = self.lexicon.words(text, also_known) or ["."]
         vectors = self.lexicon.vectors(words)
-        return words, vectors, self.run("sentence", {"vocabulary": vectors, "words": np.arange(len(words))[None]})
+        inputs = {"vocabulary": vectors, "words": np.arange(len(words))[None]}
+        return words, vectors, [run("sentence", inputs) for run in self.members]
+
+    def match(self, sentences: Sequence[Arrays], scenes: Sequence[Arrays]) -> Arrays:
+        """The anchors are the first member's, since each fills its slots in its own way."""
+        inputs = zip(self.members, sentences, scenes, strict=True)
+        matches = [run("match", sentence | scene) for run, sentence, scene in inputs]
+        return matches[0] | {key: sum(match[key] for match in matches) / len(matches) for key in ("scores", "nothing")}
 
 
 @dataclass(frozen=True, eq=False)
 class _EncodedZone:
     zone: Zone
-    inputs: dict[str, np.ndarray]
+    scenes: list[Arrays]
     sameness: np.ndarray
     """How far each pair of rows is one object."""
 
@@ -68,13 +76,14 @@ class SceneRanker:
     def _encode(self, zone: Zone, speakers: Sequence[Viewpoint] = ()) -> _EncodedZone:
         localiser, count = self._localiser, len(zone.rows)
         layout = lay_out(self._table.take(zone.rows), localiser.classes, localiser.lexicon, speakers)
-        inputs = localiser.run("scene", layout.inputs) | {"label_vectors": layout.inputs["label_vectors"]}
-        inputs["speaker"] = (np.arange(count + len(speakers)) >= count).astype(np.float32)[None]
+        speaker = (np.arange(count + len(speakers)) >= count).astype(np.float32)[None]
+        shared = {"label_vectors": layout.inputs["label_vectors"], "speaker": speaker}
+        scenes = [run("scene", layout.inputs) | shared for run in localiser.members]
         # Objects that are known to be real are never one another's duplicates.
         doubtful = self._table.scores[zone.rows] < 1
         sameness = np.interp(layout.overlaps[:count, :count], SAME_OBJECT_IOU, (0, 1)) * (doubtful[:, None] | doubtful)
         np.fill_diagonal(sameness, 1)
-        return _EncodedZone(zone, inputs, sameness.astype(np.float32))
+        return _EncodedZone(zone, scenes, sameness.astype(np.float32))
 
     def _seen_from(self, viewpoint: Viewpoint) -> _EncodedZone:
         """The speaker's zone with the speaker in it. The last one is kept, for someone who asks twice."""
@@ -92,12 +101,12 @@ class SceneRanker:
         return sorted(self._zones, key=lambda encoded: -named[encoded.zone.rows].max(0).sum())[:ZONES_SEARCHED]
 
     def _rank(self, text: str, viewpoint: Viewpoint | None) -> Ranking:
-        words, vectors, sentence = self._localiser.read(text, self._label_words)
+        words, vectors, sentences = self._localiser.read(text, self._label_words)
         if viewpoint and not SPEAKER_WORDS.isdisjoint(words):
             zones = [self._seen_from(viewpoint)]
         else:
             zones = self._likely_zones(vectors)
-        matches = [self._localiser.run("match", sentence | encoded.inputs) for encoded in zones]
+        matches = [self._localiser.match(sentences, encoded.scenes) for encoded in zones]
         nothing = float(sigmoid(min(match["nothing"][0] for match in matches)))
         # Scores are relative to "the finder missed it", so they compare across zones.
         scores = np.full(len(self._table) + 1, -np.inf)
@@ -134,7 +143,7 @@ def _pool_duplicates(shares: np.ndarray, sameness: np.ndarray) -> tuple[np.ndarr
 
 
 def _anchors(
-    match: dict[str, np.ndarray], leaders: list[int], rows: Int[np.ndarray, " members"], sameness: np.ndarray
+    match: Arrays, leaders: list[int], rows: Int[np.ndarray, " members"], sameness: np.ndarray
 ) -> dict[int, tuple[int, ...]]:
     attention = match["attention"][0][match["gates"][0] > 0][:, leaders, : len(rows)]
     chosen = attention.argmax(2)

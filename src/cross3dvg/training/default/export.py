@@ -1,16 +1,20 @@
 """Export the default model's networks to ONNX, tracing them on the inputs that inference really gives them."""
 
 import inspect
+import io
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 import torch
 from torch import nn
 
 from cross3dvg.files import replacing
+from cross3dvg.grounding.default_model import member_name
 from cross3dvg.grounding.finder.finder import Finder
 from cross3dvg.grounding.localiser.localiser import Localiser, SceneRanker
 from cross3dvg.grounding.localiser.words import Lexicon
@@ -35,33 +39,47 @@ class _Outputs(nn.Module):
         return tuple(outputs[name] for name in self.names)
 
 
-def export_networks(networks: nn.Module, classes: Sequence[str], lexicon: Lexicon, folder: Path) -> None:
-    """`networks` holds the six networks by name."""
-    run, calls = torch_runner(networks), {}
+def export_networks(
+    finders: Sequence[nn.Module],
+    localisers: Sequence[nn.Module],
+    classes: Sequence[str],
+    lexicon: Lexicon,
+    folder: Path,
+) -> None:
+    calls = {}
 
-    def recording(name: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
-        outputs = run(name, inputs)
+    def recording(networks: nn.Module, name: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
+        outputs = torch_runner(networks)(name, inputs)
         calls[name] = inputs, [key for key in outputs if key not in UNUSED_AT_INFERENCE]
         return outputs
 
-    table = Finder(recording, classes).find(demo_room().points)
-    SceneRanker(Localiser(recording, classes, lexicon), table)(["the chair next to the table"], None)
-    for name, (inputs, outputs) in calls.items():
-        _export(getattr(networks, name), inputs, outputs, name in ("scene", "match"), folder / f"{name}.onnx")
+    table = Finder([partial(recording, finders[0])], classes).find(demo_room().points)
+    localiser = Localiser([partial(recording, localisers[0])], classes, lexicon)
+    SceneRanker(localiser, table)(["the chair next to the table"], None)
+    for member, networks in (*enumerate(finders), *enumerate(localisers)):
+        for name, network in networks.named_children():
+            _export(network, *calls[name], name in ("scene", "match"), folder / f"{member_name(name, member)}.onnx")
 
 
 def _export(network: nn.Module, inputs: dict[str, Any], outputs: list[str], pairwise: bool, path: Path) -> None:
     names = list(inspect.signature(network.forward).parameters)
     axes = {name: FREE_AXES.get(name, [0, 1] if pairwise and name in SQUARE else [0]) for name in names}
-    with replacing(path) as scratch, torch.no_grad(), warnings.catch_warnings():
+    traced = io.BytesIO()
+    with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
             _Outputs(network, outputs).eval(),
             tuple(torch.as_tensor(inputs[name]) for name in names),
-            scratch,
+            traced,  # type: ignore[arg-type]
             input_names=names,
             output_names=outputs,
             dynamic_axes={name: {axis: f"{name}_{axis}" for axis in free} for name, free in axes.items()},
             opset_version=OPSET,
             dynamo=False,
         )
+    options = onnxruntime.SessionOptions()
+    # Higher levels would tie the file to this processor and this release of ONNX Runtime.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    with replacing(path) as scratch:
+        options.optimized_model_filepath = str(scratch)
+        onnxruntime.InferenceSession(traced.getvalue(), options, providers=["CPUExecutionProvider"])

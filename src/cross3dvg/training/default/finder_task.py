@@ -10,29 +10,29 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
+from cross3dvg.datasets.tables import STRUCTURE
 from cross3dvg.geometry.boxes import Bounds, iou
 from cross3dvg.geometry.linkage import MergeTree
 from cross3dvg.grounding.finder.proposals import pick_distinct
 from cross3dvg.grounding.finder.stages import FinderPass, Outputs, run_stages
 from cross3dvg.networks.finder import REACH_OFFSET, FinderNetworks
 from cross3dvg.training.default.optimisers import muon_and_adam, trapezoid
-from cross3dvg.training.default.rooms import FEWEST_OBJECTS, UNLABELLED, Furnisher, Room, refilled
+from cross3dvg.training.default.room_supply import RoomSupply
+from cross3dvg.training.default.rooms import UNLABELLED
 from cross3dvg.training.default.views import View, varied, view_of
 from cross3dvg.training.loop import Task
 
 OTHER = "object"
-USES_OF_A_VIEW = 6
-VIEWS_IN_USE = 200
-FURNISHED_SHARE, REFURNISHED_SHARE = 0.3, 0.3
-COMPLETE_SCAN_WEIGHT, REFILLED_WEIGHT = 3, 3
-SCREENED_PROPOSALS, BEST_PROPOSALS = 72, 16
+USES_OF_A_VIEW = 8
+VIEWS_IN_USE = 300
+PROPOSALS = (70, 130)
+TIE = 0.04
 LOSS_WEIGHTS = {
     "affinity": 4.0,
     "patch class": 0.4,
     "reach": 1.0,
     "screen": 6.0,
-    "quality": 2.5,
+    "quality": 3.0,
     "class": 0.6,
     "box": 1.5,
 }
@@ -56,11 +56,8 @@ class FinderObjective(nn.Module):
         truth = np.nan_to_num(view.bounds, nan=1e3)
 
         def choose(tree: MergeTree, quality: np.ndarray, structure: np.ndarray) -> np.ndarray:
-            priority = quality * (1.1 - structure) * np.exp(0.8 * rng.standard_normal(len(tree), np.float32))
-            screened, _ = pick_distinct(tree.bounds, priority, SCREENED_PROPOSALS, 0.3, 0.9)
-            overlaps = iou(truth[:, None], tree.bounds)
-            best = rng.permutation(overlaps.argmax(1)[overlaps.max(1) > 0.2])[:BEST_PROPOSALS]
-            return np.concatenate([screened, np.setdiff1d(best, screened)])
+            priority = quality * (1.1 - structure) * np.exp(0.5 * rng.standard_normal(len(tree), np.float32))
+            return pick_distinct(tree.bounds, priority, rng.integers(*PROPOSALS), 0.3, 0.95)[0]
 
         done = run_stages(view.patches, self._run, choose, lambda tensor: tensor.detach().cpu().numpy())
         losses = self._patch_losses(done, example) | self._proposal_losses(done, truth, example.classes)
@@ -104,7 +101,7 @@ class FinderObjective(nn.Module):
         nearest, overlap = overlaps.argmax(1), overlaps.max(1)
         is_best = (overlaps.argmax(0)[nearest] == np.arange(len(nearest))) & (overlap > 0.2)
         screen = self._quality_loss(done.screen["qualities"], overlap, is_best)
-        nearest, overlap, is_best = nearest[done.nodes], overlap[done.nodes], is_best[done.nodes]
+        nearest, overlap = nearest[done.nodes], overlap[done.nodes]
         boxes, targets = done.namer["boxes"], self._tensor(truth[nearest])
         corrected = _paired_iou(boxes, targets)
         step = (targets[:, 3:] - targets[:, :3]).clamp(max=1).repeat(1, 2) * 0.25 + 0.03
@@ -113,12 +110,15 @@ class FinderObjective(nn.Module):
         naming = cross_entropy(
             done.namer["classes"], self._tensor(classes[nearest]), reduction="none", label_smoothing=0.03
         )
-        # The nodes added for being the best would teach that whatever the screen dislikes is good.
-        screened = slice(SCREENED_PROPOSALS)
-        reached = corrected.detach().cpu().numpy()[screened]
+        reached = corrected.detach().cpu().numpy()
+        best_reached = np.zeros(len(truth), np.float32)
+        np.maximum.at(best_reached, nearest, reached)
+        # The credit for an object is shared by the boxes that fit it about as well as any.
+        credit = np.exp((reached - best_reached[nearest]) / TIE) * np.clip(reached * 10 - 1.5, 0, 1)
+        credit /= np.maximum(np.bincount(nearest, credit), 1)[nearest]
         return {
             "screen": screen,
-            "quality": self._quality_loss(done.namer["qualities"][screened], reached, is_best[screened]),
+            "quality": self._quality_loss(done.namer["qualities"], reached, credit),
             "class": self._mean(naming, weights, floor=1),
             "box": self._mean(
                 1 - corrected + 0.15 * ((boxes - targets) / step).abs().clamp(max=4).mean(1), weights, floor=1
@@ -145,18 +145,15 @@ class FinderTask(Task):
         self,
         networks: FinderNetworks,
         classes: Sequence[str],
-        rooms: Sequence[Room],
-        tables: dict[str, ObjectTable],
+        rooms: RoomSupply,
+        thresholds: tuple[float, float],
         seed: int,
         peak_rate: float,
     ) -> None:
         self.objective = FinderObjective(networks)
         self.class_numbers = {name: number for number, name in enumerate(classes)}
-        even = [refilled(room, np.random.default_rng(seed)) for room in rooms]
-        mixed = [*rooms, *even * REFILLED_WEIGHT]
-        self.rooms = [room for room in mixed for _ in range(COMPLETE_SCAN_WEIGHT if UNLABELLED in room.parts else 1)]
-        self.furnisher = Furnisher(even, tables)
-        self.seed, self.peak_rate = seed, peak_rate
+        self.networks, self.rooms = networks, rooms
+        self.thresholds, self.seed, self.peak_rate = thresholds, seed, peak_rate
         self._view = lru_cache(maxsize=2 * VIEWS_IN_USE)(self._make_view)
 
     def optimizers(self) -> list[torch.optim.Optimizer]:
@@ -175,10 +172,4 @@ class FinderTask(Task):
 
     def _make_view(self, number: int) -> View:
         rng = np.random.default_rng([self.seed, number, 1])
-        room, draw = self.rooms[rng.integers(len(self.rooms))], rng.random()
-        if draw < FURNISHED_SHARE:
-            furnished = self.furnisher.furnish(str(rng.choice(list(self.furnisher.tables))), rng)
-            room = furnished if len(furnished.parts) >= FEWEST_OBJECTS else room
-        elif draw < FURNISHED_SHARE + REFURNISHED_SHARE:
-            room = self.furnisher.refurnish(room, rng.uniform(0.2, 0.6), rng)
-        return view_of(room, rng)
+        return view_of(self.rooms.draw(rng), self.thresholds, rng)

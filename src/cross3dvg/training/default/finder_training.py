@@ -1,18 +1,21 @@
-"""Train the finder: first on a fold of the rooms, then on all of them."""
+"""Train a first finder on a fold of the rooms, then from it one finder for each scale on all of them."""
 
 import zlib
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from cross3dvg.datasets.labels import canonical
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.datasets.tables import STRUCTURE
 from cross3dvg.errors import InputError
+from cross3dvg.grounding.default_model import member_name
 from cross3dvg.networks.finder import FinderNetworks
 from cross3dvg.progress import track
 from cross3dvg.training.default.finder_task import OTHER, FinderTask
+from cross3dvg.training.default.room_supply import RoomSupply
 from cross3dvg.training.default.rooms import load_room
 from cross3dvg.training.default.settings import DefaultTraining
 from cross3dvg.training.default.weights import load_weights, save_weights
@@ -20,8 +23,10 @@ from cross3dvg.training.loop import Schedule, train
 
 FOLDS = 4
 FEWEST_EXAMPLES = 4
-VIEWS_PER_STEP = 4
-PEAK_RATES = {"fold": 0.02, "finder": 0.012}
+VIEWS_PER_STEP = 6
+FOLD_RATE, PEAK_RATE = 0.02, 0.011
+THRESHOLDS = ((0.005, 0.011), (0.008, 0.017))
+"""The patches that each finder learns on, around its scale at inference."""
 
 
 class TrainingRooms:
@@ -45,18 +50,31 @@ def load_finder(folder: Path, settings: DefaultTraining, rooms: TrainingRooms) -
     return load_weights(FinderNetworks(settings.finder_width, len(rooms.classes)), folder)
 
 
-def train_finder(stage: str, settings: DefaultTraining, rooms: TrainingRooms) -> None:
+def train_fold(settings: DefaultTraining, rooms: TrainingRooms) -> None:
     torch.manual_seed(settings.seed)
-    if stage == "fold":
-        networks = FinderNetworks(settings.finder_width, len(rooms.classes))
-        hidden, steps, seed = rooms.unseen_by_fold, settings.fold_steps, settings.seed
-    else:
-        networks = load_finder(settings.out / "fold", settings, rooms)
-        hidden, steps, seed = set(), settings.finder_steps, settings.seed + 1
+    networks, thresholds = (
+        FinderNetworks(settings.finder_width, len(rooms.classes)),
+        (THRESHOLDS[0][0], THRESHOLDS[-1][1]),
+    )
+    supply = _supply(rooms, rooms.unseen_by_fold, settings.seed)
+    task = FinderTask(networks, rooms.classes, supply, thresholds, settings.seed, FOLD_RATE)
+    _train(task, settings.fold_steps, settings.out / "fold")
+
+
+def train_finders(settings: DefaultTraining, rooms: TrainingRooms) -> None:
+    starts = [load_finder(settings.out / "fold", settings, rooms) for _ in THRESHOLDS]
+    supply = _supply(rooms, set(), settings.seed)
+    for member, (networks, thresholds) in enumerate(zip(starts, THRESHOLDS, strict=True)):
+        task = FinderTask(networks, rooms.classes, supply, thresholds, settings.seed + 1 + member, PEAK_RATE)
+        _train(task, settings.finder_steps, settings.out / member_name("finder", member))
+
+
+def _supply(rooms: TrainingRooms, hidden: set[str], seed: int) -> RoomSupply:
     scans = [load_room(rooms.dataset, name) for name in track(rooms.scans, "Reading scans") if name not in hidden]
     tables = {name: table for name, table in rooms.tables.items() if name not in hidden}
-    task = FinderTask(networks, rooms.classes, scans, tables, seed, PEAK_RATES[stage])
-    train(
-        task, Schedule(steps, VIEWS_PER_STEP, seed, checkpoint_every=500, max_gradient_norm=2.0), settings.out / stage
-    )
-    save_weights(networks, settings.out / stage)
+    return RoomSupply(scans, tables, np.random.default_rng(seed))
+
+
+def _train(task: FinderTask, steps: int, folder: Path) -> None:
+    train(task, Schedule(steps, VIEWS_PER_STEP, task.seed, checkpoint_every=500, max_gradient_norm=2.0), folder)
+    save_weights(task.networks, folder)

@@ -8,14 +8,15 @@ import numpy as np
 import torch
 
 from cross3dvg.datasets.tables import ObjectTable
-from cross3dvg.grounding.default_model import LEXICON_FILE
+from cross3dvg.grounding.default_model import LEXICON_FILE, member_name
 from cross3dvg.grounding.finder.finder import Finder
 from cross3dvg.networks.localiser import LocaliserNetworks
 from cross3dvg.progress import track
 from cross3dvg.training.default.finder_training import TrainingRooms, load_finder
+from cross3dvg.training.default.furnishing import Furnisher
 from cross3dvg.training.default.lessons import Lessons
 from cross3dvg.training.default.localiser_task import LocaliserTask
-from cross3dvg.training.default.rooms import FEWEST_OBJECTS, UNLABELLED, Furnisher, load_room, refilled
+from cross3dvg.training.default.rooms import FEWEST_OBJECTS, UNLABELLED, load_room, refilled
 from cross3dvg.training.default.sensors import rescan
 from cross3dvg.training.default.settings import DefaultTraining
 from cross3dvg.training.default.spoiling import Mistakes
@@ -45,15 +46,16 @@ def out_of_fold(finder: Finder, rooms: TrainingRooms, seed: int) -> Iterator[tup
             yield truth.take(np.flatnonzero(np.isfinite(bounds[:, 0]))), finder.find(points)
 
 
-def train_localiser(settings: DefaultTraining, rooms: TrainingRooms) -> None:
-    folder = settings.out / "localiser"
-    finder = Finder(torch_runner(load_finder(settings.out / "fold", settings, rooms)), rooms.classes)
+def train_localisers(settings: DefaultTraining, rooms: TrainingRooms) -> None:
+    finder = Finder([torch_runner(load_finder(settings.out / "fold", settings, rooms))], rooms.classes)
     mistakes = Mistakes(out_of_fold(finder, rooms, settings.seed))
     lessons = Lessons(rooms, settings.texts or rooms.dataset.text_names())
     lexicon = lessons.build_lexicon(rooms.classes)
-    lexicon.save(folder / LEXICON_FILE)
-    torch.manual_seed(settings.seed)
-    networks = LocaliserNetworks(settings.localiser_width, len(rooms.classes))
-    schedule = Schedule(settings.localiser_steps, TABLES_PER_STEP, settings.seed, 500, max_gradient_norm=1.0)
-    train(LocaliserTask(networks, rooms.classes, lexicon, lessons, mistakes), schedule, folder)
-    save_weights(networks, folder)
+    lexicon.save(settings.out / "localiser" / LEXICON_FILE)
+    for member in range(settings.localisers):
+        folder, seed = settings.out / member_name("localiser", member), settings.seed + member
+        torch.manual_seed(seed)
+        networks = LocaliserNetworks(settings.localiser_width, len(rooms.classes))
+        schedule = Schedule(settings.localiser_steps, TABLES_PER_STEP, seed, 500, max_gradient_norm=1.0)
+        train(LocaliserTask(networks, rooms.classes, lexicon, lessons, mistakes), schedule, folder)
+        save_weights(networks, folder)

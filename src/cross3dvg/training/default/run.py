@@ -5,13 +5,21 @@ from dataclasses import asdict
 import torch
 from torch import nn
 
-from cross3dvg.grounding.default_model import LEXICON_FILE
+from cross3dvg.errors import InputError
+from cross3dvg.grounding.default_model import LEXICON_FILE, member_name
 from cross3dvg.grounding.localiser.words import Lexicon
 from cross3dvg.grounding.model import RunRecord
 from cross3dvg.networks.localiser import LocaliserNetworks
 from cross3dvg.training.default.export import export_networks
-from cross3dvg.training.default.finder_training import VIEWS_PER_STEP, TrainingRooms, load_finder, train_finder
-from cross3dvg.training.default.localiser_training import TABLES_PER_STEP, train_localiser
+from cross3dvg.training.default.finder_training import (
+    THRESHOLDS,
+    VIEWS_PER_STEP,
+    TrainingRooms,
+    load_finder,
+    train_finders,
+    train_fold,
+)
+from cross3dvg.training.default.localiser_training import TABLES_PER_STEP, train_localisers
 from cross3dvg.training.default.settings import DefaultTraining
 from cross3dvg.training.default.weights import load_weights
 from cross3dvg.training.loop import processes
@@ -21,34 +29,34 @@ LOCAL_SETTINGS = ("set", "out", "stages")
 
 
 def train_default(settings: DefaultTraining) -> None:
+    if settings.localisers < 1:
+        raise InputError(f"--localisers must be at least 1, not {settings.localisers}")
     torch.set_flush_denormal(True)  # Denormal numbers slow a CPU's arithmetic many times over.
     rooms = TrainingRooms(settings)
-    for stage in ("fold", "finder"):
+    for stage, run in (("fold", train_fold), ("finder", train_finders), ("localiser", train_localisers)):
         if stage in settings.stages:
-            train_finder(stage, settings, rooms)
-    if "localiser" in settings.stages:
-        train_localiser(settings, rooms)
+            run(settings, rooms)
     if "export" in settings.stages and processes().is_main_process:
         _export_run(settings, rooms)
 
 
-def load_networks(settings: DefaultTraining, rooms: TrainingRooms) -> nn.ModuleDict:
-    """The six trained networks by name."""
-    finder = load_finder(settings.out / "finder", settings, rooms)
-    localiser = load_weights(
-        LocaliserNetworks(settings.localiser_width, len(rooms.classes)), settings.out / "localiser"
-    )
-    return nn.ModuleDict(dict(finder.named_children()) | dict(localiser.named_children()))
+def load_networks(settings: DefaultTraining, rooms: TrainingRooms) -> tuple[list[nn.Module], list[nn.Module]]:
+    """The trained finders and localisers."""
+    finders = [settings.out / member_name("finder", member) for member in range(len(THRESHOLDS))]
+    localisers = [settings.out / member_name("localiser", member) for member in range(settings.localisers)]
+    return [load_finder(folder, settings, rooms) for folder in finders], [
+        load_weights(LocaliserNetworks(settings.localiser_width, len(rooms.classes)), folder) for folder in localisers
+    ]
 
 
 def _export_run(settings: DefaultTraining, rooms: TrainingRooms) -> None:
-    networks = load_networks(settings, rooms)
+    finders, localisers = load_networks(settings, rooms)
     lexicon = Lexicon.load(settings.out / "localiser" / LEXICON_FILE)
-    export_networks(networks, rooms.classes, lexicon, settings.out)
+    export_networks(finders, localisers, rooms.classes, lexicon, settings.out)
     lexicon.save(settings.out / LEXICON_FILE)
-    views = (settings.fold_steps + settings.finder_steps) * VIEWS_PER_STEP
-    lessons = settings.localiser_steps * TABLES_PER_STEP
+    views = (settings.fold_steps + len(finders) * settings.finder_steps) * VIEWS_PER_STEP
+    lessons = len(localisers) * settings.localiser_steps * TABLES_PER_STEP
     budget = f"{views:,} views of {len(rooms.scans)} scans; {lessons:,} of {len(rooms.tables):,} tables"
     recorded = {name: value for name, value in asdict(settings).items() if name not in LOCAL_SETTINGS}
-    recorded |= {"budget": budget, "classes": rooms.classes}
+    recorded |= {"finders": len(finders), "budget": budget, "classes": rooms.classes}
     RunRecord("default", "cross3dvg", sorted(rooms.dataset.datasets), recorded).write(settings.out)

@@ -1,45 +1,65 @@
-"""Rescan a room as another sensor might: warped, holed, smoothed, sparse or noisy."""
+"""Rescan a room as another sensor might: warped, holed, seen in part, fused coarsely, sparse or noisy."""
 
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
 
 from cross3dvg.geometry.boxes import Bounds, Points
-from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
-from cross3dvg.geometry.voxels import voxelise
+from cross3dvg.training.default.fusion import fused, simplified, viewpoints
 from cross3dvg.training.default.rooms import UNLABELLED, Room
 
 FEWEST_VERTICES = 8
+FEWEST_POINTS_LEFT = 500
+COARSE_SHARE = 0.42
+FINE_CELLS, COARSE_CELLS = (0.024, 0.03), (0.032, 0.058)
 
 Rows = Int[np.ndarray, " points"]
 
 
-def rescan(room: Room, rng: np.random.Generator) -> tuple[Points, Rows, Bounds]:
-    """Points, each point's row of `room.labels`, and each row's true box, NaN if the object is no longer seen."""
+def rescan(room: Room, rng: np.random.Generator, is_coarse: bool | None = None) -> tuple[Points, Rows, Bounds]:
+    """Points, each point's row of `room.labels`, and each row's true box, NaN if the object is no longer seen.
+
+    A coarse scan is a phone's or a headset's mesh. Otherwise it is as fine as ScanNet's, but may be sparse or noisy.
+    """
+    is_coarse = rng.random() < COARSE_SHARE if is_coarse is None else is_coarse
     points, rows = room.cloud()
-    yaw = rng.uniform(0, 2 * np.pi) if rng.random() < 0.1 else rng.normal(0, rng.choice([0.015, 0.015, 0.08]))
+    yaw = rng.uniform(0, 2 * np.pi) if rng.random() < 0.1 else rng.normal(0, rng.choice([0.015, 0.015, 0.1]))
     pose = Rotation.from_euler("xyz", [*rng.normal(0, 0.006, 2), yaw]).as_matrix() * rng.uniform(0.92, 1.08, 3)
     points = points @ pose.astype(np.float32)
-    coarse_mesh = rng.random() < 0.35
-    if coarse_mesh or rng.random() < 0.4:
-        warp = np.column_stack([_smooth_field(points, 1.0, rng) for _ in range(3)])
-        points += warp * np.float32(rng.uniform(0, 0.014))
-    seen = np.ones(len(points), bool)
-    if rng.random() < (0.8 if coarse_mesh else 0.25):
-        seen = _smooth_field(points, 1.2, rng) < rng.uniform(0.9, 2.0)
-    if rng.random() < 0.12:
-        seen &= points[:, 2] < rng.uniform(1.5, 2.3) + 0.15 * _smooth_field(points, 2.0, rng)
-    points, rows = points.compress(seen, 0), rows[seen]
-    if coarse_mesh:
-        points, rows = _decimated(points, rows, rng)
+
+    def keep(vertices: Points, sources: np.ndarray) -> None:
+        nonlocal points, rows
+        if len(vertices) >= FEWEST_POINTS_LEFT:
+            points, rows = vertices, rows[sources]
+
+    def keep_where(kept: np.ndarray) -> None:
+        keep(points.compress(kept, 0), kept)
+
+    if rng.random() < (0.6 if is_coarse else 0.25):
+        keep_where(_smooth_field(points, 1.2, rng) < rng.uniform(1.0, 2.2))
+    if rng.random() < (0.25 if is_coarse else 0.12):
+        keep_where(points[:, 2] < rng.uniform(1.3, 2.3) + 0.2 * _smooth_field(points, 2.0, rng))
+    cell = rng.uniform(*(COARSE_CELLS if is_coarse else FINE_CELLS))
+    if room.is_drawn or (is_coarse and rng.random() < 0.8):
+        eyes = viewpoints(points, rng.integers(4, 9) if rng.random() < 0.3 else 14, rng)
+        keep(*fused(points, eyes, cell, rng.uniform(0.6, 1.0 if is_coarse else 0.75), rng.uniform(0.2, 0.5)))
+    if is_coarse or room.is_drawn or rng.random() < 0.4:
+        points = _warped(_warped(points, 1.0, 0.018, rng), 0.25, 0.009 if is_coarse else 0.004, rng)
+    if is_coarse:
+        keep(*simplified(points, 0.9 * cell, rng))
     # A box spans the vertices of the scanner's own mesh. Later thinning and noise do not move it.
     bounds = _object_bounds(points, rows, len(room.labels))
-    if not coarse_mesh and rng.random() < 0.7:
+    if not is_coarse and rng.random() < 0.65:
         density = rng.uniform(0.15, 1) * np.exp(_smooth_field(points, 3.0, rng) * rng.uniform(0, 0.7))
-        kept = rng.random(len(points), np.float32) < density
-        points, rows = points.compress(kept, 0), rows[kept]
-    noise = rng.uniform(0.004, 0.014) if rng.random() < 0.22 else rng.uniform(0, 0.004 if coarse_mesh else 0.002)
+        keep_where(rng.random(len(points), np.float32) < density)
+    is_noisy = rng.random() < (0.12 if is_coarse else 0.28)
+    noise = rng.uniform(0.004, 0.014) if is_noisy else rng.uniform(0, 0.005 if is_coarse else 0.002)
     return points + rng.standard_normal(points.shape, np.float32) * np.float32(noise), rows, bounds
+
+
+def _warped(points: Points, wavelength: float, most: float, rng: np.random.Generator) -> Points:
+    warp = np.column_stack([_smooth_field(points, wavelength, rng) for _ in range(3)])
+    return points + warp * np.float32(rng.uniform(0, most))
 
 
 def _smooth_field(points: Points, wavelength: float, rng: np.random.Generator) -> Float[np.ndarray, " points"]:
@@ -59,16 +79,3 @@ def _object_bounds(points: Points, rows: Rows, count: int) -> Bounds:
     bounds = np.full((count, 6), np.nan, np.float32)
     bounds[rows[starts][visible]] = extremes[visible]
     return bounds
-
-
-def _decimated(points: Points, rows: Rows, rng: np.random.Generator) -> tuple[Points, Rows]:
-    """A phone's mesh: fused in larger voxels, with rounded edges and few vertices on flat areas."""
-    voxels = voxelise(points, rng.uniform(0.025, 0.05))
-    voxel_rows = np.empty(len(voxels.points), int)
-    voxel_rows[voxels.of_point] = rows
-    neighbours, _ = nearest_neighbours(voxels.points, 8, 0.09, doublings=0)
-    _, curvature = surface_normals(voxels.points, neighbours)
-    kept = rng.random(len(curvature)) < rng.uniform(0.15, 0.7) + curvature * rng.uniform(5, 25)
-    vertices = voxels.points[kept]
-    smoothing = np.float32(rng.uniform(0, 0.9))
-    return vertices + smoothing * (voxels.points.take(neighbours[kept].T, 0).mean(0) - vertices), voxel_rows[kept]

@@ -21,11 +21,13 @@ class DefaultTraining:
     """Rooms that training never sees. The default keeps one raw sample and eight complete scans for checks."""
     fold_steps: int = 6000
     """Steps of the first finder, on three quarters of the rooms. Its mistakes on the rest teach the localiser."""
-    finder_steps: int = 24000
-    """Further steps of the finder, on all rooms."""
-    localiser_steps: int = 16000
+    finder_steps: int = 30000
+    """Further steps, on all rooms, for each of the two finders: one for fine patches and one for coarse."""
+    localiser_steps: int = 14000
+    localisers: int = 2
+    """How many are trained apart and averaged. Each adds to a sentence's time."""
     finder_width: int = 128
     localiser_width: int = 128
     stages: tuple[Stage, ...] = ("fold", "finder", "localiser", "export")
-    """After the fold, the finder and the localiser can train side by side in two processes."""
+    """After the fold, the finders and the localisers can train side by side in two processes."""
     seed: int = 0

@@ -6,7 +6,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from cross3dvg.geometry.boxes import Bounds, enclosing
-from cross3dvg.geometry.patches import MIDPOINT, PATCH_THRESHOLD, TENSOR_AS_MATRIX, Cloud, Patches
+from cross3dvg.geometry.levelling import floor_height
+from cross3dvg.geometry.patches import MIDPOINT, TENSOR_AS_MATRIX, Cloud, Patches
 from cross3dvg.training.default.rooms import TURNS, UNLABELLED, Room, turn_matrix
 from cross3dvg.training.default.sensors import rescan
 
@@ -26,9 +27,12 @@ class View:
     """NaN for objects that are out of view."""
 
 
-def view_of(room: Room, rng: np.random.Generator) -> View:
+def view_of(room: Room, thresholds: tuple[float, float], rng: np.random.Generator) -> View:
+    """Cut into patches at a threshold within this range."""
     points, rows, bounds = rescan(room, rng)
-    patches, patch_of = Cloud(points).patches(PATCH_THRESHOLD * np.exp(rng.uniform(-0.4, 0.5)))
+    floor = np.array([0, 0, floor_height(points)], np.float32)
+    points, bounds = points - floor, bounds - np.tile(floor, 2)
+    patches, patch_of = Cloud(points).patches(np.exp(rng.uniform(*np.log(thresholds))))
     columns = len(room.labels) + 1
     votes = np.bincount(patch_of * columns + rows - UNLABELLED, minlength=len(patches) * columns).reshape(-1, columns)
     winners = votes.argmax(1) + UNLABELLED
