@@ -5,6 +5,7 @@ from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
 
 from cross3dvg.geometry.boxes import Bounds, Points
+from cross3dvg.geometry.patches import Cloud
 from cross3dvg.training.default.fusion import fused, simplified, viewpoints
 from cross3dvg.training.default.rooms import UNLABELLED, Room
 
@@ -47,6 +48,7 @@ def rescan(room: Room, rng: np.random.Generator, is_coarse: bool | None = None) 
         points = _warped(_warped(points, 1.0, 0.018, rng), 0.25, 0.009 if is_coarse else 0.004, rng)
     if is_coarse:
         keep(*simplified(points, 0.9 * cell, rng))
+        rows = _painted_by_segment(points, rows, rng) if rng.random() < 0.55 else rows
     # A box spans the vertices of the scanner's own mesh. Later thinning and noise do not move it.
     bounds = _object_bounds(points, rows, len(room.labels))
     if not is_coarse and rng.random() < 0.65:
@@ -55,6 +57,22 @@ def rescan(room: Room, rng: np.random.Generator, is_coarse: bool | None = None) 
     is_noisy = rng.random() < (0.12 if is_coarse else 0.28)
     noise = rng.uniform(0.004, 0.014) if is_noisy else rng.uniform(0, 0.005 if is_coarse else 0.002)
     return points + rng.standard_normal(points.shape, np.float32) * np.float32(noise), rows, bounds
+
+
+def majorities(groups: Int[np.ndarray, " points"], rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's commonest row, and that row's share of the group."""
+    columns = rows.max() - UNLABELLED + 1
+    votes = np.bincount(groups * columns + rows - UNLABELLED, minlength=(groups.max() + 1) * columns).reshape(
+        -1, columns
+    )
+    return votes.argmax(1) + UNLABELLED, (votes.max(1) / votes.sum(1)).astype(np.float32)
+
+
+def _painted_by_segment(points: Points, rows: Rows, rng: np.random.Generator) -> Rows:
+    """Annotators label whole segments, which on a coarse mesh spill over an object's edge."""
+    shaken = _warped(points, 0.15, 0.015, rng) + rng.standard_normal(points.shape, np.float32) * np.float32(0.004)
+    segments = Cloud(shaken).patches(rng.uniform(0.001, 0.006))[1]
+    return majorities(segments, rows)[0][segments]
 
 
 def _warped(points: Points, wavelength: float, most: float, rng: np.random.Generator) -> Points:

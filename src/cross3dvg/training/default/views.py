@@ -9,7 +9,7 @@ from cross3dvg.geometry.boxes import Bounds, enclosing
 from cross3dvg.geometry.levelling import floor_height
 from cross3dvg.geometry.patches import MIDPOINT, TENSOR_AS_MATRIX, Cloud, Patches
 from cross3dvg.training.default.rooms import TURNS, UNLABELLED, Room, turn_matrix
-from cross3dvg.training.default.sensors import rescan
+from cross3dvg.training.default.sensors import majorities, rescan
 
 CROP_PATCHES = (350, 850)
 MATRIX_AS_TENSOR = [0, 4, 8, 1, 2, 5]
@@ -33,11 +33,9 @@ def view_of(room: Room, thresholds: tuple[float, float], rng: np.random.Generato
     floor = np.array([0, 0, floor_height(points)], np.float32)
     points, bounds = points - floor, bounds - np.tile(floor, 2)
     patches, patch_of = Cloud(points).patches(np.exp(rng.uniform(*np.log(thresholds))))
-    columns = len(room.labels) + 1
-    votes = np.bincount(patch_of * columns + rows - UNLABELLED, minlength=len(patches) * columns).reshape(-1, columns)
-    winners = votes.argmax(1) + UNLABELLED
+    winners, purity = majorities(patch_of, rows)
     winners[np.isnan(bounds[winners, 0])] = UNLABELLED
-    return View(room.name, patches, winners, (votes.max(1) / votes.sum(1)).astype(np.float32), room.labels, bounds)
+    return View(room.name, patches, winners, purity, room.labels, bounds)
 
 
 def varied(view: View, rng: np.random.Generator) -> View:
