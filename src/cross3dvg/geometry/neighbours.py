@@ -1,5 +1,8 @@
 """Nearest neighbours on a grid, and the surface normals that they give."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
+
 import numpy as np
 from jaxtyping import Float, Int
 
@@ -9,28 +12,34 @@ from cross3dvg.geometry.voxels import AXIS_BITS, cell_keys
 
 Neighbours = Int[np.ndarray, "points count"]
 
+Spread = Callable[..., Iterable]
+"""`map`, or a thread pool's."""
+
 LANES = 32
 """Candidate lists are padded to a multiple of this, so that their loops run on vector registers alone."""
 
 
 def nearest_neighbours(
-    points: Points, count: int, cell: float, doublings: int = 2
+    points: Points, count: int, cell: float, doublings: int = 2, spread: Spread = map
 ) -> tuple[Neighbours, Float[np.ndarray, "points count"]]:
     """Each point's `count` nearest others, nearest first, and their distances.
 
     It is fastest when most points have that many within `cell`. The search reaches `cell * 2**doublings`; a place
-    left empty holds the point itself, at that distance.
+    left empty holds the point itself, at that distance. Each half of the points is one job for `spread`.
     """
     points = np.ascontiguousarray(points, dtype=np.float32)
     indices = np.empty((len(points), count), np.int32)
     distances = np.empty((len(points), count), np.float32)
-    pending = np.ones(len(points), np.bool_)
+    pending, middle = np.ones(len(points), np.bool_), len(points) // 2
     for level in range(doublings + 1):
         size = float(cell * 2**level)
         keys, origin = cell_keys(points, size)
         order = np.argsort(keys)
         by_axis = np.ascontiguousarray(points.take(order, 0).T)
-        _search(by_axis, keys[order], order, origin, size, level == doublings, pending, indices, distances)
+        search = partial(
+            _search, by_axis, keys[order], order, origin, size, level == doublings, pending, indices, distances
+        )
+        list(spread(search, (0, middle), (middle, len(points))))
         if not pending.any():
             break
     return indices, distances
@@ -47,6 +56,8 @@ def _search(
     pending: np.ndarray,
     indices: np.ndarray,
     distances: np.ndarray,
+    start: int,
+    stop: int,
 ) -> None:
     """Answer the pending points whose neighbours surely lie in the 27 cells around them."""
     total, count = indices.shape
@@ -55,7 +66,7 @@ def _search(
     ranks = np.empty(total + LANES, np.uint32)
     column_starts = np.zeros(9, np.int64)
     gathered_key, found, padded = -1, 0, 0
-    for position in range(total):
+    for position in range(start, stop):
         point = order[position]
         if not pending[point]:
             continue

@@ -7,7 +7,7 @@ from jaxtyping import Float, Int
 
 from cross3dvg.geometry.boxes import Bounds, Points
 from cross3dvg.geometry.kernels import kernel
-from cross3dvg.geometry.neighbours import Neighbours, nearest_neighbours, surface_normals
+from cross3dvg.geometry.neighbours import Neighbours, Spread, nearest_neighbours, surface_normals
 from cross3dvg.geometry.superpoints import superpoints
 from cross3dvg.geometry.voxels import voxelise
 
@@ -48,9 +48,9 @@ class Patches:
 class Cloud:
     """A cloud in metres, thinned and given normals once, so that it can be cut at several scales."""
 
-    def __init__(self, points: Points) -> None:
+    def __init__(self, points: Points, spread: Spread = map) -> None:
         self.voxels = voxels = voxelise(points, VOXEL)
-        self.neighbours, self.distances = nearest_neighbours(voxels.points, NEIGHBOURS, 2.6 * VOXEL)
+        self.neighbours, self.distances = nearest_neighbours(voxels.points, NEIGHBOURS, 2.6 * VOXEL, spread=spread)
         self.normals, self.curvature = surface_normals(voxels.points, self.neighbours)
         self.areas = np.clip(np.float32(np.pi / (NEIGHBOURS + 1)) * self.distances[:, -1] ** 2, *POINT_AREA_RANGE)
 

@@ -3,7 +3,7 @@
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
-from torch.nn.functional import normalize, pad, softplus
+from torch.nn.functional import linear, normalize, pad, softplus
 
 from cross3dvg.networks.layers import mlp, normalised
 
@@ -207,18 +207,18 @@ class MatchNetwork(nn.Module):
         speaker: Float[Tensor, "sentences objects"],
     ) -> dict[str, Tensor]:
         """`speaker` is 1 for the object that stands for a sentence's speaker."""
-        likeness = spoken @ label_vectors.T
-        label_logits = names @ keys.T / self.width**0.5
+        likeness = _dots(spoken, label_vectors)
+        label_logits = _dots(names, keys) / self.width**0.5
         label_logits = label_logits + 10 * likeness * (self.likeness_weights[0] + self.likeness_weights[1] * likeness)
         fit = (label_logits - label_logits.amax(2, keepdim=True)).exp()
-        named = (fit @ renamed.T + 1e-5).log()
-        traits = self.trait(slots) @ objects.T / self.width**0.5
+        named = (_dots(fit, renamed) + 1e-5).log()
+        traits = _dots(self.trait(slots), objects) / self.width**0.5
         target = named[:, 0] + traits[:, 0] + log_real
         anchors = named[:, 1:] + traits[:, 1:] + (log_real * (1 - speaker))[:, None]
 
         relations, gates, absent_anchor, chained = self.relation_head(slots).split([PAIR_WIDTH, 1, 1, 1], 2)
         gates = gates[..., 0]
-        fits = (relations @ pairs.flatten(0, 1).T).reshape(-1, NAMED_SLOTS, *pairs.shape[:2])
+        fits = _dots(relations, pairs.flatten(0, 1)).reshape(-1, NAMED_SLOTS, *pairs.shape[:2])
         peer_fits, anchor_fits, chain_fits = fits.split([1, ANCHORS, 1], 1)
         chain, _ = _through_anchors(chain_fits, anchors[:, ANCHORS:], absent_anchor[:, -1:], duplicates)
         anchors = anchors[:, :ANCHORS] + chained[:, 1:-1].sigmoid() * chain
@@ -257,6 +257,11 @@ class MatchNetwork(nn.Module):
             "first_scores": first_scores,
             "label_logits": label_logits[:, 0],
         }
+
+
+def _dots(slots: Float[Tensor, "sentences slots width"], rows: Float[Tensor, "rows width"]) -> Tensor:
+    """`slots @ rows.T`. With a bias it exports as one operation, and the scene is not transposed for each sentence."""
+    return linear(slots.flatten(0, 1), rows, slots.new_zeros(1)).reshape(slots.shape[0], NAMED_SLOTS, -1)
 
 
 def _through_anchors(fits: Tensor, anchors: Tensor, absent: Tensor, duplicates: Tensor) -> tuple[Tensor, Tensor]:

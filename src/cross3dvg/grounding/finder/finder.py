@@ -47,14 +47,15 @@ class Finder:
         for tile in track(tiles, "Finding objects") if len(tiles) > 1 else tiles:
             rows = tile.rows()
             local = np.subtract(points[rows], tile.origin, dtype=float).astype(np.float32)
-            found = self._find_in_tile(Cloud(local), None if colors is None else colors[rows])
+            found = self._find_in_tile(local, None if colors is None else colors[rows])
             tables.append(replace(found, bounds=found.bounds + np.tile(tile.origin, 2)))
         table = join_tiles(tiles, tables)
         return replace(table.take(np.argsort(-table.scores, kind="stable")), ids=table.ids)
 
-    def _find_in_tile(self, cloud: Cloud, colors: np.ndarray | None) -> ObjectTable:
-        rooms = max(1, float(cloud.areas.sum()) / ROOM_SURFACE)
+    def _find_in_tile(self, points: Points, colors: np.ndarray | None) -> ObjectTable:
         with ThreadPoolExecutor(len(SCALES)) as pool:
+            cloud = Cloud(points, pool.map)
+            rooms = max(1, float(cloud.areas.sum()) / ROOM_SURFACE)
             scales = list(pool.map(partial(self._propose, cloud, colors, rooms), cycle(self.members), SCALES))
         return choose_objects(scales, self.classes, rooms)
 

@@ -1,6 +1,7 @@
 """The localiser at inference."""
 
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,7 +79,8 @@ class SceneRanker:
         layout = lay_out(self._table.take(zone.rows), localiser.classes, localiser.lexicon, speakers)
         speaker = (np.arange(count + len(speakers)) >= count).astype(np.float32)[None]
         shared = {"label_vectors": layout.inputs["label_vectors"], "speaker": speaker}
-        scenes = [run("scene", layout.inputs) | shared for run in localiser.members]
+        with ThreadPoolExecutor(len(localiser.members)) as pool:
+            scenes = list(pool.map(lambda run: run("scene", layout.inputs) | shared, localiser.members))
         # Objects that are known to be real are never one another's duplicates.
         doubtful = self._table.scores[zone.rows] < 1
         sameness = np.interp(layout.overlaps[:count, :count], SAME_OBJECT_IOU, (0, 1)) * (doubtful[:, None] | doubtful)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 import torch
 from torch import nn
@@ -83,3 +84,8 @@ def _export(network: nn.Module, inputs: dict[str, Any], outputs: list[str], pair
     with replacing(path) as scratch:
         options.optimized_model_filepath = str(scratch)
         onnxruntime.InferenceSession(traced.getvalue(), options, providers=["CPUExecutionProvider"])
+        # It also lists every operator set that it knows, some of which an older release would refuse.
+        model = onnx.load(scratch, format="protobuf")
+        del model.opset_import[:]
+        model.opset_import.append(onnx.helper.make_opsetid("", OPSET))
+        scratch.write_bytes(model.SerializeToString())
