@@ -5,7 +5,8 @@ python benchmarks/robustness.py SET [--text scanrefer] [--rooms ROOM ...] [--mod
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,18 +14,23 @@ import tyro
 
 from cross3dvg import Grounder, Matches
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.datasets.tables import STRUCTURE
+from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.geometry.boxes import Bounds, Points, enclosing, iou
+from cross3dvg.training.default.rooms import load_room, refilled
+from cross3dvg.training.default.sensors import rescan
 from cross3dvg.training.sentences import SentenceWriter
 
 GENERATED_PER_ROOM = 150
 
-Spoil = Callable[[Points, np.random.Generator], Points]
-SPOILINGS: dict[str, Spoil] = {
-    "as scanned": lambda points, rng: points,
-    "1 cm noise": lambda points, rng: points + rng.normal(0, 0.01, points.shape),
-    "20,000 points": lambda points, rng: rng.permutation(points)[:20_000],
-}
+
+def spoilt(prepared: PreparedSet, scan_id: str, rng: np.random.Generator) -> Iterator[tuple[str, Points, ObjectTable]]:
+    """Versions of a scan, each with its true objects."""
+    points, table = prepared.labelled_scan(scan_id)[0].points, prepared.table(scan_id)
+    yield "as scanned", points, table
+    yield "1 cm noise", points + rng.normal(0, 0.01, points.shape), table
+    yield "20,000 points", rng.permutation(points)[:20_000], table
+    points, _, bounds = rescan(refilled(load_room(prepared, scan_id), rng), rng, coarse_share=1)
+    yield "coarse mesh", points, replace(table, bounds=bounds).take(np.flatnonzero(np.isfinite(bounds[:, 0])))
 
 
 def overlap(matches: Matches, truth: Bounds) -> float:
@@ -41,11 +47,10 @@ def spoilt_scans(grounder: Grounder, prepared: PreparedSet, scan_ids: list[str],
     for description in prepared.descriptions(text):
         asked[description.scan_id].append(description)
     for scan_id in scan_ids:
-        scan, table = prepared.labelled_scan(scan_id)[0], prepared.table(scan_id)
-        truth = dict(zip(table.ids, table.bounds, strict=True))
-        things = table.bounds[~np.isin(table.labels, STRUCTURE)]
-        for name, spoil in SPOILINGS.items():
-            scene = grounder.index(spoil(scan.points, rng), align=False)
+        for name, points, table in spoilt(prepared, scan_id, rng):
+            truth = dict(zip(table.ids, table.bounds, strict=True))
+            things = table.bounds[~np.isin(table.labels, STRUCTURE)]
+            scene = grounder.index(points, align=False)
             boxes = np.array([enclosing(o.box.corners) for o in scene.objects if o.label not in STRUCTURE][:64])
             overlaps[f"{name}: recall"] += list(iou(things[:, None], boxes).max(1))
             overlaps[f"{name}: grounding"] += [

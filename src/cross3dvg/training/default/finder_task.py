@@ -26,6 +26,7 @@ OTHER = "object"
 USES_OF_A_VIEW = 8
 VIEWS_IN_USE = 300
 PROPOSALS = (70, 130)
+PLAIN_SHARE = 0.45
 TIE = 0.04
 LOSS_WEIGHTS = {
     "affinity": 4.0,
@@ -149,7 +150,10 @@ class FinderTask(Task):
         thresholds: tuple[float, float],
         seed: int,
         peak_rate: float,
+        plain_from: float = np.inf,
     ) -> None:
+        """From example `plain_from` on, many views are of plain scans, whose fine detail no imitation has."""
+        self.first_plain_view = plain_from / USES_OF_A_VIEW
         self.objective = FinderObjective(networks)
         self.class_numbers = {name: number for number, name in enumerate(classes)}
         self.networks, self.rooms = networks, rooms
@@ -172,4 +176,6 @@ class FinderTask(Task):
 
     def _make_view(self, number: int) -> View:
         rng = np.random.default_rng([self.seed, number, 1])
+        if number >= self.first_plain_view and rng.random() < PLAIN_SHARE:
+            return view_of(self.rooms.draw_plain(rng), self.thresholds, rng, coarse_share=0.1)
         return view_of(self.rooms.draw(rng), self.thresholds, rng)

@@ -25,6 +25,7 @@ FOLDS = 4
 FEWEST_EXAMPLES = 4
 VIEWS_PER_STEP = 6
 FOLD_RATE, PEAK_RATE = 0.02, 0.011
+PLAIN_FROM = 0.77
 THRESHOLDS = ((0.005, 0.011), (0.008, 0.017))
 """The patches that each finder learns on, around its scale at inference."""
 
@@ -65,7 +66,11 @@ def train_finders(settings: DefaultTraining, rooms: TrainingRooms) -> None:
     starts = [load_finder(settings.out / "fold", settings, rooms) for _ in THRESHOLDS]
     supply = _supply(rooms, set(), settings.seed)
     for member, (networks, thresholds) in enumerate(zip(starts, THRESHOLDS, strict=True)):
-        task = FinderTask(networks, rooms.classes, supply, thresholds, settings.seed + 1 + member, PEAK_RATE)
+        # The fine finder ends on plainer rooms, and the coarse one keeps to the hard ones.
+        plain_from = np.inf if member else PLAIN_FROM * settings.finder_steps * VIEWS_PER_STEP
+        task = FinderTask(
+            networks, rooms.classes, supply, thresholds, settings.seed + 1 + member, PEAK_RATE, plain_from
+        )
         _train(task, settings.finder_steps, settings.out / member_name("finder", member))
 
 

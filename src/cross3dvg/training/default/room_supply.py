@@ -26,6 +26,10 @@ class RoomSupply:
         self.odds = weights / weights.sum()
         self.furnisher = Furnisher(self.even, tables)
 
+    def draw_plain(self, rng: np.random.Generator) -> Room:
+        """A scan with nothing swapped or added."""
+        return (self.scans if rng.random() < 0.5 else self.even)[rng.choice(len(self.scans), p=self.odds)]
+
     def draw(self, rng: np.random.Generator) -> Room:
         number, kind = rng.choice(len(self.scans), p=self.odds), rng.random()
         if kind < UNTOUCHED_SHARE:

@@ -17,12 +17,12 @@ FINE_CELLS, COARSE_CELLS = (0.024, 0.03), (0.032, 0.058)
 Rows = Int[np.ndarray, " points"]
 
 
-def rescan(room: Room, rng: np.random.Generator, is_coarse: bool | None = None) -> tuple[Points, Rows, Bounds]:
+def rescan(room: Room, rng: np.random.Generator, coarse_share: float = COARSE_SHARE) -> tuple[Points, Rows, Bounds]:
     """Points, each point's row of `room.labels`, and each row's true box, NaN if the object is no longer seen.
 
     A coarse scan is a phone's or a headset's mesh. Otherwise it is as fine as ScanNet's, but may be sparse or noisy.
     """
-    is_coarse = rng.random() < COARSE_SHARE if is_coarse is None else is_coarse
+    is_coarse = rng.random() < coarse_share
     points, rows = room.cloud()
     yaw = rng.uniform(0, 2 * np.pi) if rng.random() < 0.1 else rng.normal(0, rng.choice([0.015, 0.015, 0.1]))
     pose = Rotation.from_euler("xyz", [*rng.normal(0, 0.006, 2), yaw]).as_matrix() * rng.uniform(0.92, 1.08, 3)

@@ -9,7 +9,7 @@ from cross3dvg.geometry.boxes import Bounds, enclosing
 from cross3dvg.geometry.levelling import floor_height
 from cross3dvg.geometry.patches import MIDPOINT, TENSOR_AS_MATRIX, Cloud, Patches
 from cross3dvg.training.default.rooms import TURNS, UNLABELLED, Room, turn_matrix
-from cross3dvg.training.default.sensors import majorities, rescan
+from cross3dvg.training.default.sensors import COARSE_SHARE, majorities, rescan
 
 CROP_PATCHES = (350, 850)
 MATRIX_AS_TENSOR = [0, 4, 8, 1, 2, 5]
@@ -27,9 +27,11 @@ class View:
     """NaN for objects that are out of view."""
 
 
-def view_of(room: Room, thresholds: tuple[float, float], rng: np.random.Generator) -> View:
+def view_of(
+    room: Room, thresholds: tuple[float, float], rng: np.random.Generator, coarse_share: float = COARSE_SHARE
+) -> View:
     """Cut into patches at a threshold within this range."""
-    points, rows, bounds = rescan(room, rng)
+    points, rows, bounds = rescan(room, rng, coarse_share)
     floor = np.array([0, 0, floor_height(points)], np.float32)
     points, bounds = points - floor, bounds - np.tile(floor, 2)
     patches, patch_of = Cloud(points).patches(np.exp(rng.uniform(*np.log(thresholds))))
