@@ -23,6 +23,9 @@ from cross3dvg.progress import track
 
 SCALES = (0.0065, 0.013)
 """Thresholds for fine and coarse patches. Each has its own networks and thread, and errs in its own way."""
+SECOND_SCALES = (0.0045, 0.009)
+SPARSE_POINT_AREA = 0.0014
+"""Square metres a point. Sparser clouds, such as coarse meshes, fall into patches more by chance, so are cut again."""
 ROOM_SURFACE = 110
 """Square metres. A tile with more surface keeps proportionally more objects."""
 MOST_PATCHES = 40_000
@@ -34,7 +37,7 @@ THINNEST = 0.01
 
 class Finder:
     def __init__(self, members: Sequence[RunNetwork], classes: Sequence[str]) -> None:
-        """Each member takes one of the scales; a single one takes all."""
+        """The members take the scales in turn."""
         self.members = members
         self.classes = np.array(classes)
 
@@ -56,7 +59,8 @@ class Finder:
         with ThreadPoolExecutor(len(SCALES)) as pool:
             cloud = Cloud(points, pool.map)
             rooms = max(1, float(cloud.areas.sum()) / ROOM_SURFACE)
-            scales = list(pool.map(partial(self._propose, cloud, colors, rooms), cycle(self.members), SCALES))
+            thresholds = SCALES + SECOND_SCALES * bool(np.median(cloud.areas) > SPARSE_POINT_AREA)
+            scales = list(pool.map(partial(self._propose, cloud, colors, rooms), cycle(self.members), thresholds))
         return choose_objects(scales, self.classes, rooms)
 
     def _propose(
