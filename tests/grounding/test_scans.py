@@ -45,6 +45,12 @@ def test_a_real_apartment(grounder, raw):
         assert iou(np.array(boxes), found).max() > 0.25, label
 
 
+def test_a_sparse_scan_gives_the_large_furniture(grounder, room, truth):
+    scene = grounder.index(np.random.default_rng(0).permutation(room.points)[:12_000], align=False)
+    for name in ("bed", "couch", "desk", "coffee table"):
+        assert iou(enclosing(scene.ground(f"the {name}")[0].box.corners), truth[name]) > 0.25, name
+
+
 def test_the_order_of_the_points_changes_nothing(grounder, room, scene):
     shuffled = np.random.default_rng(0).permutation(np.column_stack([room.points, room.colors]))
     again = grounder.index(shuffled)

@@ -1,13 +1,14 @@
 """The whole of `cross3dvg train default`, for a few steps on generated rooms."""
 
 import json
+import shutil
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 
-from cross3dvg import Grounder, Viewpoint
+from cross3dvg import Grounder, InputError, Viewpoint
 from cross3dvg.cli import main
 from cross3dvg.datasets.tables import table_from_records
 from cross3dvg.geometry.boxes import iou
@@ -84,6 +85,16 @@ def test_the_exports_equal_the_torch_networks_on_other_shapes(settings, trained)
         )
         ranker(["bed", "the lamp on my left , by the window"], Viewpoint((0, 0, 1), (1, 0, 0)))
     assert len(compared) == 12
+
+
+def test_a_run_of_format_1_has_one_finder_and_one_localiser(settings, trained, tmp_path):
+    run = shutil.copytree(settings.out, tmp_path / "run", ignore=shutil.ignore_patterns("*-2*"))
+    kept = {name: value for name, value in trained.record.settings.items() if name not in ("finders", "localisers")}
+    replace(trained.record, settings=kept, format=1).write(run)
+    assert len(Grounder.load(run).index(demo_room()).ground("the bed")) == 5
+    replace(trained.record, format=3).write(run)
+    with pytest.raises(InputError, match="newer"):
+        Grounder.load(run)
 
 
 def test_a_stage_needs_the_one_before(cli, settings, tmp_path):

@@ -64,7 +64,7 @@ def rival_inputs(bounds: Bounds, qualities: Float[np.ndarray, " proposals"]) -> 
     """For each proposal, the likeliest other boxes of its own object, and the likeliest objects close by."""
     overlaps, middles = iou(bounds[:, None], bounds), centers(bounds)
     rivals, company = _rivals_and_company(bounds, overlaps, qualities.astype(np.float32))
-    inputs = {}
+    inputs: dict[str, np.ndarray] = {}
     for name, others in (("rivals", rivals), ("company", company)):
         geometry = _place_in_boxes(middles, bounds, bounds, others)
         geometry[..., -1] = 4 * np.take_along_axis(overlaps, others, 1) - 1

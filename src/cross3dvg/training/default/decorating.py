@@ -117,7 +117,8 @@ def roofed(room: Room, rng: np.random.Generator) -> Room:
         raised = wall[rng.integers(len(wall), size=int(len(wall) * min((height - top) / (top - bottom + 0.1), 2)))]
         raised[:, 2] = rng.uniform(top, height, len(raised))
         parts[row] = np.concatenate([wall, raised])
-    added = [("ceiling", rectangle(*extent.reshape(2, 3).T[:2], (height, height)).astype(np.float32))]  # type: ignore[call-arg]
+    ceiling = rectangle((extent[0], extent[3]), (extent[1], extent[4]), (height, height))
+    added = [("ceiling", ceiling.astype(np.float32))]
     for _ in range(rng.integers(3)):
         width, drop = rng.uniform(0.22, 0.55), rng.uniform(0.1, 0.9)
         foot = np.append(centers(extent)[:2] + sizes(extent)[:2] * rng.uniform(-0.3, 0.3, 2), height - drop)

@@ -58,7 +58,7 @@ class FinderObjective(nn.Module):
 
         def choose(tree: MergeTree, quality: np.ndarray, structure: np.ndarray) -> np.ndarray:
             priority = quality * (1.1 - structure) * np.exp(0.5 * rng.standard_normal(len(tree), np.float32))
-            return pick_distinct(tree.bounds, priority, rng.integers(*PROPOSALS), 0.3, 0.95)[0]
+            return pick_distinct(tree.bounds, priority, int(rng.integers(*PROPOSALS)), 0.3, 0.95)[0]
 
         done = run_stages(view.patches, self._run, choose, lambda tensor: tensor.detach().cpu().numpy())
         losses = self._patch_losses(done, example) | self._proposal_losses(done, truth, example.classes)

@@ -42,7 +42,7 @@ class RoomSupply:
             room = furnished if len(furnished.parts) >= FEWEST_OBJECTS else room
         room = reshaped(_part_of(room, rng), rng.uniform(0.2, 1), rng)
         if rng.random() < 0.55:
-            room = cluttered(room, self.furnisher.shapes, rng.integers(4, 24), rng)
+            room = cluttered(room, self.furnisher.shapes, int(rng.integers(4, 24)), rng)
         return roofed(room, rng) if rng.random() < (0.15 if room.is_drawn else 0.04) else room
 
 

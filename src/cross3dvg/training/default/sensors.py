@@ -42,7 +42,7 @@ def rescan(room: Room, rng: np.random.Generator, coarse_share: float = COARSE_SH
         keep_where(points[:, 2] < rng.uniform(1.3, 2.3) + 0.2 * _smooth_field(points, 2.0, rng))
     cell = rng.uniform(*(COARSE_CELLS if is_coarse else FINE_CELLS))
     if room.is_drawn or (is_coarse and rng.random() < 0.8):
-        eyes = viewpoints(points, rng.integers(4, 9) if rng.random() < 0.3 else 14, rng)
+        eyes = viewpoints(points, int(rng.integers(4, 9)) if rng.random() < 0.3 else 14, rng)
         keep(*fused(points, eyes, cell, rng.uniform(0.6, 1.0 if is_coarse else 0.75), rng.uniform(0.2, 0.5)))
     if is_coarse or room.is_drawn or rng.random() < 0.4:
         points = _warped(_warped(points, 1.0, 0.018, rng), 0.25, 0.009 if is_coarse else 0.004, rng)

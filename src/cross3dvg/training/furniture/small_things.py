@@ -40,9 +40,9 @@ def _shade(s: Sketch, z: tuple[float, float]) -> None:
 
 
 def plant(s: Sketch) -> None:
-    middle, half = np.array([s.width, s.depth]) / 2, np.array([s.width, s.depth]) / 2
+    middle = half = np.array([s.width, s.depth]) / 2
     pot, rim = min(half.min() * s.between(0.4, 0.8), 0.22), min(s.height * s.between(0.2, 0.45), 0.5)
-    s.drum(*((place - pot, place + pot) for place in middle), (0, rim), bottom=s.between(0.6, 1))  # type: ignore[call-arg]
+    s.drum((middle[0] - pot, middle[0] + pot), (middle[1] - pot, middle[1] + pot), (0, rim), bottom=s.between(0.6, 1))
     crown = s.between(rim, rim + 0.5 * (s.height - rim) * (s.height > 0.8))
     leaf = np.clip(half.mean() * s.between(0.2, 0.45), 0.03, 0.14)
     s.rod((*middle, rim), (*middle, (crown + s.height) / 2), 0.015)
