@@ -23,7 +23,7 @@ HUMAN = "human"
 HUMAN_SENTENCES, GENERATED_SENTENCES = 26, 22
 GENERATED_BATCHES = 16
 """Writing a sentence costs a third as much as learning from it, so each table keeps some and reuses them."""
-TEXT_WEIGHTS = {"nr3d": 2.5, "nr3d-inferred": 2.0, "sr3d": 0.8, "phrases": 0.1}
+TEXT_WEIGHTS = {"scanrefer": 1.3, "nr3d": 2.5, "nr3d-inferred": 2.0, "sr3d": 1.3, "phrases": 0.1}
 """How often a sentence of each file is drawn; 1 for other files."""
 EXTRA_WEIGHT_OF_A_TABLE = 12
 TRUE_SHARE, FOUND_SHARE = 0.42, 0.42
