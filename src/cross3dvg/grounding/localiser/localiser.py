@@ -24,7 +24,7 @@ RELIED_ON = 0.25
 """An anchor is shown when its slot is in use and gives it at least this much attention."""
 SAME_OBJECT_IOU = (0.1, 0.5)
 """Between these overlaps, two boxes go from being two objects to being one."""
-TEMPERATURE = 1.1
+TEMPERATURE = 1.2
 """The network is a little too sure of itself in rooms that it never saw."""
 
 Arrays = dict[str, Any]
