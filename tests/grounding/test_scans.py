@@ -36,6 +36,10 @@ def test_the_demo_sentences_find_their_objects(scene, truth, sentence, target):
     assert 0 < sum(match.score for match in matches) <= 1.001
 
 
+def test_a_clean_window_is_no_screen(scene):
+    assert [anchor.label for anchor in scene.ground("the chair closest to the window")[0].anchors] == ["window"]
+
+
 def test_a_real_apartment(grounder, raw):
     folder = raw / "scannet/scans/scene0000_00"
     mesh, scene = read_labelled(folder), grounder.index(folder / "scene0000_00_vh_clean_2.ply")

@@ -128,9 +128,9 @@ def drawn_at(label: str, size: np.ndarray, foot: np.ndarray, angle: float, rng: 
 def _designed(
     label: str, bounds: Bounds, ground: float, placement: np.ndarray, taste: Generator, rng: Generator
 ) -> Points:
-    """With its back to the nearest wall; a chair faces the nearest table."""
+    """With its back to the nearest wall, or else to the outside; a chair faces the nearest table."""
     design, size, foot = DESIGNS[label], sizes(bounds), np.append(centers(bounds)[:2], bounds[2])
-    backwards = placement[TO_WALL] - 2 * placement[TO_SURFACE] * (label in CHAIRS)
+    backwards = placement[TO_WALL] - 2 * placement[TO_SURFACE] * (label in CHAIRS) + 0.04 * np.sign(foot[:2])
     wideness = np.log((size[0] + 0.05) / (size[1] + 0.05)) * np.array([1, -1, 1, -1])
     quarters = int((BACKS @ backwards + design.is_wide * wideness + 0.01 * rng.gumbel(size=4)).argmax())
     size, angle = size[[1, 0, 2]] if quarters % 2 else size, quarters * np.pi / 2

@@ -70,3 +70,29 @@ def screen(s: Sketch) -> None:
     s.block(s.x, (s.depth * 0.3, s.depth * 0.3 + s.between(0.02, 0.06)), (stand, s.height), lean=s.between(0, 0.1))
     if stand:
         s.pedestal(s.height / 2, 0.03, min(s.depth / 2, 0.13))
+
+
+def window(s: Sketch) -> None:
+    """Glass at the back of a recess. Scanners often see through it."""
+    glass, bar = min(s.depth, s.between(0.08, 0.3)), s.between(0.04, 0.08)
+    y, z = (s.depth - glass, s.depth), (0, s.height)
+    for side in s.both_sides(bar):
+        s.block(side, y, z)
+    s.block(s.x, y, (s.height - bar, s.height))
+    s.block(s.x, (y[0] - s.between(0, 0.08), s.depth), (0, 0.04))
+    for _, x in divided(s.x, s.between(0.5, 1.2))[:-1]:
+        s.block((x - bar / 2, x + bar / 2), (s.depth - s.between(0.03, 0.06), s.depth), z)
+    if s.chance(0.7):
+        s.parts.append(rectangle(s.x, (s.depth, s.depth), z))
+
+
+def door(s: Sketch) -> None:
+    """A deep box holds one that stands ajar."""
+    s.block(s.x, (s.depth / 2 - 0.02, s.depth / 2 + 0.02), (0, s.height))
+    s.block((0.06, 0.18), (s.depth / 2 - 0.07, s.depth / 2 + 0.07), (s.height / 2, s.height / 2 + 0.03))
+    for points in s.parts if s.depth > 0.3 else ():
+        points[:, 1] += (points[:, 0] / s.width - 0.5) * s.depth
+
+
+def picture(s: Sketch) -> None:
+    s.block(s.x, (0, min(s.depth, s.between(0.02, 0.05))), (0, s.height))
