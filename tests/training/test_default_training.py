@@ -87,6 +87,10 @@ def test_the_exports_equal_the_torch_networks_on_other_shapes(settings, trained)
     assert len(compared) == 12
 
 
+def test_training_leaves_tiny_numbers_working(trained):
+    assert np.float32(2e-38) / np.float32(4) > 0
+
+
 def test_a_run_of_format_1_has_one_finder_and_one_localiser(settings, trained, tmp_path):
     run = shutil.copytree(settings.out, tmp_path / "run", ignore=shutil.ignore_patterns("*-2*"))
     kept = {name: value for name, value in trained.record.settings.items() if name not in ("finders", "localisers")}

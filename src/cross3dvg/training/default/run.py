@@ -32,6 +32,13 @@ def train_default(settings: DefaultTraining) -> None:
     if settings.localisers < 1:
         raise InputError(f"--localisers must be at least 1, not {settings.localisers}")
     torch.set_flush_denormal(True)  # Denormal numbers slow a CPU's arithmetic many times over.
+    try:
+        _run_stages(settings)
+    finally:
+        torch.set_flush_denormal(False)  # The setting would outlast us, and change the caller's own arithmetic.
+
+
+def _run_stages(settings: DefaultTraining) -> None:
     rooms = TrainingRooms(settings)
     for stage, run in (("fold", train_fold), ("finder", train_finders), ("localiser", train_localisers)):
         if stage in settings.stages:
