@@ -6,7 +6,6 @@ python benchmarks/robustness.py SET [--text scanrefer] [--rooms ROOM ...] [--mod
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.geometry.boxes import Bounds, Points, enclosing, iou
 from cross3dvg.training.default.rooms import load_room, refilled
-from cross3dvg.training.default.sensors import rescan
+from cross3dvg.training.default.sensors import rescan, still_seen
 from cross3dvg.training.sentences import SentenceWriter
 
 GENERATED_PER_ROOM = 150
@@ -30,7 +29,7 @@ def spoilt(prepared: PreparedSet, scan_id: str, rng: np.random.Generator) -> Ite
     yield "1 cm noise", points + rng.normal(0, 0.01, points.shape), table
     yield "20,000 points", rng.permutation(points)[:20_000], table
     points, _, bounds = rescan(refilled(load_room(prepared, scan_id), rng), rng, coarse_share=1)
-    yield "coarse mesh", points, replace(table, bounds=bounds).take(np.flatnonzero(np.isfinite(bounds[:, 0])))
+    yield "coarse mesh", points, still_seen(table, bounds)
 
 
 def overlap(matches: Matches, truth: Bounds) -> float:

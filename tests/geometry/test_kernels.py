@@ -112,7 +112,7 @@ def test_superpoints_are_those_of_plain_ward_merging(seed):
 def test_patches_stop_at_creases_and_measure_area_whatever_the_density():
     for count in (6000, 60_000):
         points, on_wall = corner(np.random.default_rng(0), count, side=2.0)
-        patches, patch_of = Cloud(points).patches()
+        patches, patch_of = Cloud(points).patches(0.0085)
         wall_share = np.bincount(patch_of, on_wall) / np.bincount(patch_of)
         assert np.mean(np.maximum(wall_share, 1 - wall_share)[patch_of]) > 0.97
         assert patches.areas.sum() == pytest.approx(8, rel=0.25)

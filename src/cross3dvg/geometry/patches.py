@@ -13,7 +13,6 @@ from cross3dvg.geometry.voxels import voxelise
 
 VOXEL = 0.025
 NEIGHBOURS = 10
-PATCH_THRESHOLD = 0.0085
 SAMPLES = 12
 CONTACTS = 12
 POINT_AREA_RANGE = (5e-4, 1e-2)
@@ -54,9 +53,12 @@ class Cloud:
         self.normals, self.curvature = surface_normals(voxels.points, self.neighbours)
         self.areas = np.clip(np.float32(np.pi / (NEIGHBOURS + 1)) * self.distances[:, -1] ** 2, *POINT_AREA_RANGE)
 
-    def patches(self, threshold: float = PATCH_THRESHOLD) -> tuple[Patches, Int[np.ndarray, " points"]]:
+    def patch_of_voxels(self, threshold: float) -> Int[np.ndarray, " voxels"]:
+        return superpoints(self.voxels.points, self.normals, self.areas, self.neighbours, threshold)
+
+    def patches(self, threshold: float) -> tuple[Patches, Int[np.ndarray, " points"]]:
         """The patches, and each point's patch."""
-        patch = superpoints(self.voxels.points, self.normals, self.areas, self.neighbours, threshold)
+        patch = self.patch_of_voxels(threshold)
         members = np.argsort(patch.astype(np.min_scalar_type(int(patch.max()))), kind="stable")
         starts = np.r_[0, np.bincount(patch).cumsum()]
         surface = (self.voxels.points, self.normals, self.curvature, self.areas)

@@ -1,7 +1,6 @@
 """Train the localiser on true tables, and on tables spoilt with the first finder's mistakes on unseen rooms."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -17,7 +16,7 @@ from cross3dvg.training.default.furnishing import Furnisher
 from cross3dvg.training.default.lessons import Lessons
 from cross3dvg.training.default.localiser_task import LocaliserTask
 from cross3dvg.training.default.rooms import FEWEST_OBJECTS, UNLABELLED, load_room, refilled
-from cross3dvg.training.default.sensors import rescan
+from cross3dvg.training.default.sensors import rescan, still_seen
 from cross3dvg.training.default.settings import DefaultTraining
 from cross3dvg.training.default.spoiling import Mistakes
 from cross3dvg.training.default.torch_runner import torch_runner
@@ -42,8 +41,7 @@ def out_of_fold(finder: Finder, rooms: TrainingRooms, seed: int) -> Iterator[tup
     for room in track(chain(scanned * RESCANS, furnished), "Finding in unseen rooms", total):
         if len(room.parts) >= FEWEST_OBJECTS:
             points, _, bounds = rescan(room, rng)
-            truth = replace(tables[room.name], bounds=bounds)
-            yield truth.take(np.flatnonzero(np.isfinite(bounds[:, 0]))), finder.find(points)
+            yield still_seen(tables[room.name], bounds), finder.find(points)
 
 
 def train_localisers(settings: DefaultTraining, rooms: TrainingRooms) -> None:

@@ -1,9 +1,12 @@
 """Rescan a room as another sensor might: warped, holed, seen in part, fused coarsely, sparse or noisy."""
 
+from dataclasses import replace
+
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.spatial.transform import Rotation
 
+from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.geometry.boxes import Bounds, Points
 from cross3dvg.geometry.patches import Cloud
 from cross3dvg.training.default.fusion import fused, simplified, viewpoints
@@ -59,6 +62,11 @@ def rescan(room: Room, rng: np.random.Generator, coarse_share: float = COARSE_SH
     return points + rng.standard_normal(points.shape, np.float32) * np.float32(noise), rows, bounds
 
 
+def still_seen(table: ObjectTable, bounds: Bounds) -> ObjectTable:
+    """A room's true objects after a rescan that gave these boxes."""
+    return replace(table, bounds=bounds).take(np.flatnonzero(np.isfinite(bounds[:, 0])))
+
+
 def majorities(groups: Int[np.ndarray, " points"], rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Each group's commonest row, and that row's share of the group."""
     columns = rows.max() - UNLABELLED + 1
@@ -71,7 +79,8 @@ def majorities(groups: Int[np.ndarray, " points"], rows: Rows) -> tuple[np.ndarr
 def _painted_by_segment(points: Points, rows: Rows, rng: np.random.Generator) -> Rows:
     """Annotators label whole segments, which on a coarse mesh spill over an object's edge."""
     shaken = _warped(points, 0.15, 0.015, rng) + rng.standard_normal(points.shape, np.float32) * np.float32(0.004)
-    segments = Cloud(shaken).patches(rng.uniform(0.001, 0.006))[1]
+    cloud = Cloud(shaken)
+    segments = cloud.patch_of_voxels(rng.uniform(0.001, 0.006))[cloud.voxels.of_point]
     return majorities(segments, rows)[0][segments]
 
 
