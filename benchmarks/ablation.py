@@ -15,9 +15,10 @@ import tyro
 
 from cross3dvg import Grounder
 from cross3dvg.benchmark.single import evaluate
-from cross3dvg.grounding.default_model import DefaultModel
-from cross3dvg.grounding.finder import choosing, finder
-from cross3dvg.grounding.localiser import localiser
+from cross3dvg.models.default.predict import DefaultModel
+from cross3dvg.models.finder import choosing
+from cross3dvg.models.finder import predict as finder
+from cross3dvg.models.localiser import predict as localiser
 
 
 def _without_box_correction() -> AbstractContextManager:

@@ -18,17 +18,17 @@ import numpy as np
 from cross3dvg import Grounder
 from cross3dvg.datasets import rscan
 from cross3dvg.datasets.descriptions import Description
-from cross3dvg.datasets.labels import canonical
 from cross3dvg.datasets.rscan_alignment import align_folder
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.geometry.boxes import Bounds, centers, enclosing, iou, sizes
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.appearance import AppearanceModel
-from cross3dvg.grounding.appearance_names import VAGUE, renamed
-from cross3dvg.grounding.room_views import view_axes
+from cross3dvg.grounding.appearance.names import VAGUE, renamed
 from cross3dvg.grounding.scene import Scene
-from cross3dvg.grounding.splatting import point_spacing, splat
+from cross3dvg.objects.labels import canonical
+from cross3dvg.objects.tables import STRUCTURE, ObjectTable
+from cross3dvg.rendering.room_views import view_axes
+from cross3dvg.rendering.splatting import point_spacing, splat
 from cross3dvg.scans.reading import read_frames, read_scan
 from cross3dvg.scans.scan import Scan
 

@@ -17,10 +17,10 @@ import tyro
 from levelling import building_floor
 
 from cross3dvg import Grounder
-from cross3dvg.scans.demo_room import DEMO_SENTENCES, demo_room
 from cross3dvg.scans.reading import read_scan
 from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
+from cross3dvg.synthetic.demo_room import DEMO_SENTENCES, demo_room
 
 SIZES = ((250_000, 1), (2_500_000, 4), (10_000_000, 8))
 """Points, and rooms along each side of the floor."""

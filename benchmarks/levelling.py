@@ -21,8 +21,8 @@ from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.geometry.conventions import AXIS_TURNS, METRES_IN
 from cross3dvg.geometry.levelling import find_room_frame
-from cross3dvg.scans.demo_room import demo_room
 from cross3dvg.scans.reading import read_scan
+from cross3dvg.synthetic.demo_room import demo_room
 
 SMALL, LARGE = 50_000, 10_000_000
 ROOMS_A_SIDE = 8

@@ -13,11 +13,11 @@ import tyro
 
 from cross3dvg import Grounder, Matches
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.geometry.boxes import Bounds, Points, enclosing, iou
-from cross3dvg.training.default.rooms import load_room, refilled
-from cross3dvg.training.default.sensors import rescan, still_seen
-from cross3dvg.training.sentences import SentenceWriter
+from cross3dvg.objects.tables import STRUCTURE, ObjectTable
+from cross3dvg.synthetic.rooms.labelled import load_room, refilled
+from cross3dvg.synthetic.scanners.rescanning import rescan, still_seen
+from cross3dvg.synthetic.sentences import SentenceWriter
 
 GENERATED_PER_ROOM = 150
 

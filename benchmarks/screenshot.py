@@ -10,7 +10,7 @@ import tyro
 from browsing import chromium, served, wait_until_drawn
 from PIL import Image
 
-from cross3dvg.scans.demo_room import DEMO_SENTENCES
+from cross3dvg.synthetic.demo_room import DEMO_SENTENCES
 
 PICTURE = Path(__file__).parents[1] / "docs/images/ask.png"
 WIDTH, HEIGHT = 1280, 720

@@ -18,10 +18,10 @@ import tyro
 from browsing import chromium, served, wait_until_drawn
 
 from cross3dvg import Grounder
-from cross3dvg.scans.demo_room import DEMO_SENTENCES, demo_room
 from cross3dvg.scans.reading import read_scan
 from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
+from cross3dvg.synthetic.demo_room import DEMO_SENTENCES, demo_room
 
 POINTS = 1_000_000
 SENTENCES = 300

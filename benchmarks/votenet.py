@@ -18,8 +18,8 @@ import tyro
 from cross3dvg import Grounder, Scene
 from cross3dvg.cli import import_weights
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.datasets.tables import STRUCTURE
 from cross3dvg.geometry.boxes import Bounds, iou
+from cross3dvg.objects.tables import STRUCTURE
 
 
 def proposals(scene: Scene) -> Bounds:

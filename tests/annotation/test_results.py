@@ -12,9 +12,9 @@ from cross3dvg.annotation import audits, exports, overview
 from cross3dvg.annotation.project import Project
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.files import write_json
-from cross3dvg.scans.demo_room import demo_room
 from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
+from cross3dvg.synthetic.demo_room import demo_room
 
 
 def test_an_export_is_scanrefer_with_viewpoints_and_the_set_reads_it(open_project, database):

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from cross3dvg import Grounder, InputError
-from cross3dvg.datasets.tables import table_from_records
 from cross3dvg.geometry.boxes import Box, centers
-from cross3dvg.grounding.model import Ranking, RunRecord
+from cross3dvg.models.protocol import Ranking
+from cross3dvg.models.runs import RunRecord
+from cross3dvg.objects.tables import table_from_records
 
 SCANS = ["scene0001_00", "scene0001_01", "scene0002_00", "scene0003_00"]
 

@@ -10,8 +10,8 @@ import pytest
 import trimesh
 from PIL import Image
 
-from cross3dvg.scans.demo_room import DEMO_SENTENCES, demo_objects, demo_room
 from cross3dvg.scans.writing import write_scan
+from cross3dvg.synthetic.demo_room import DEMO_SENTENCES, demo_objects, demo_room
 
 
 @pytest.fixture(scope="module")

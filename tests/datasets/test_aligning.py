@@ -11,8 +11,8 @@ from cross3dvg.datasets.labelled import LabelledObject
 from cross3dvg.datasets.rscan_alignment import align_folder, align_labelled, read_matrices
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.levelling.axes import turn_about_z
-from cross3dvg.scans.demo_room import demo_room
 from cross3dvg.scans.reading import read_scan
+from cross3dvg.synthetic.demo_room import demo_room
 
 REFERENCE = "0958224e-e2c2-2de1-943b-38e36345e2e7"
 RESCAN = "09582250-e2c2-2de1-9541-3efcbdc2dca4"

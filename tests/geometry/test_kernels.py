@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
-from cross3dvg.geometry import superpoints as ward
 from cross3dvg.geometry.boxes import bounds_from, enclosing
-from cross3dvg.geometry.linkage import merge_tree
 from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
-from cross3dvg.geometry.patches import Cloud
 from cross3dvg.geometry.voxels import cell_keys, voxelise
+from cross3dvg.models.finder import ward
+from cross3dvg.models.finder.linkage import merge_tree
+from cross3dvg.models.finder.superpoints import Cloud
 
 seeds = st.integers(0, 2**32 - 1)
 

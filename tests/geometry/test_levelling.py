@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from cross3dvg.datasets.aligning import level
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.conventions import AXIS_TURNS, METRES_IN
 from cross3dvg.geometry.levelling import find_room_frame, floor_height, stated_frame
-from cross3dvg.scans.demo_room import demo_room
+from cross3dvg.scans.levelling import level
 from cross3dvg.scans.reading import read_scan
+from cross3dvg.synthetic.demo_room import demo_room
 
 
 @pytest.fixture(scope="module")

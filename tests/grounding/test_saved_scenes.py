@@ -5,7 +5,7 @@ import pytest
 
 from cross3dvg import InputError
 from cross3dvg.grounding import saved_scenes
-from cross3dvg.scans.demo_room import demo_room
+from cross3dvg.synthetic.demo_room import demo_room
 
 STORED = Path(__file__).with_name("format-1.scene")
 

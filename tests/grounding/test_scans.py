@@ -7,9 +7,9 @@ import pytest
 
 from cross3dvg import InputError
 from cross3dvg.datasets.scannet import read_labelled
-from cross3dvg.datasets.tables import table_from_records
 from cross3dvg.geometry.boxes import enclosing, iou
-from cross3dvg.scans.demo_room import DEMO_SENTENCES, demo_objects, demo_room
+from cross3dvg.objects.tables import table_from_records
+from cross3dvg.synthetic.demo_room import DEMO_SENTENCES, demo_objects, demo_room
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,9 @@ from starlette.testclient import TestClient
 
 from cross3dvg import InputError, Viewpoint
 from cross3dvg.files import write_json
-from cross3dvg.scans.demo_room import demo_objects, demo_room
 from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
+from cross3dvg.synthetic.demo_room import demo_objects, demo_room
 from cross3dvg.web import api_shapes
 from cross3dvg.web.access import Access, token_for
 from cross3dvg.web.ask import ask_app

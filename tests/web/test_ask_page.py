@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from cross3dvg.files import write_json
-from cross3dvg.scans.demo_room import DEMO_SENTENCES, demo_objects
+from cross3dvg.synthetic.demo_room import DEMO_SENTENCES, demo_objects
 from cross3dvg.web.access import Access
 from cross3dvg.web.ask import ask_app
 from cross3dvg.web.library import Library

@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from cross3dvg.datasets.tables import table_from_records
-from cross3dvg.scans.demo_room import demo_objects, demo_room
+from cross3dvg.objects.tables import table_from_records
 from cross3dvg.scans.scan import Scan
+from cross3dvg.synthetic.demo_room import demo_objects, demo_room
 from cross3dvg.web import display
 
 TABLE = table_from_records(demo_objects(), "demo")

@@ -10,12 +10,12 @@ import numpy as np
 from jaxtyping import Int
 
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.errors import InputError
 from cross3dvg.files import write_json
 from cross3dvg.geometry.boxes import Points, iou, sizes
 from cross3dvg.grounding.grounder import Grounder
 from cross3dvg.grounding.scene import Scene
+from cross3dvg.objects.tables import STRUCTURE, ObjectTable
 from cross3dvg.progress import track
 from cross3dvg.scans.writing import write_frames, write_scan
 

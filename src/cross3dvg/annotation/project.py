@@ -14,8 +14,8 @@ from cross3dvg.annotation.settings import Settings
 from cross3dvg.annotation.workflow import advance, close
 from cross3dvg.datasets.descriptions import plain_id
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.datasets.tables import STRUCTURE
 from cross3dvg.errors import InputError
+from cross3dvg.objects.tables import STRUCTURE
 
 DATABASE_FILE = "annotation.db"
 

@@ -10,8 +10,8 @@ from cross3dvg.benchmark.single import CACHE_FOLDER, model_task
 from cross3dvg.benchmark.tasks import Task
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.errors import InputError
-from cross3dvg.grounding.grounder import BUNDLED_RUN, Grounder
-from cross3dvg.grounding.model import RECORD_FILE, RunRecord
+from cross3dvg.grounding.grounder import Grounder
+from cross3dvg.models.runs import BUNDLED_RUN, RECORD_FILE, RunRecord
 
 log = logging.getLogger(__name__)
 

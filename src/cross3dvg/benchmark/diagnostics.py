@@ -6,10 +6,10 @@ import numpy as np
 
 from cross3dvg.benchmark.outcomes import THRESHOLDS, Outcome, hit_rates
 from cross3dvg.datasets.classes import ClassSet
-from cross3dvg.datasets.labels import canonical
-from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.geometry.boxes import Bounds, Box, centers, enclosing, iou
 from cross3dvg.grounding.scene import Scene
+from cross3dvg.objects.labels import canonical
+from cross3dvg.objects.tables import STRUCTURE, ObjectTable
 
 RECALL_BOXES = 64
 

@@ -13,10 +13,10 @@ from cross3dvg.benchmark.outcomes import NO_BOX, Outcome
 from cross3dvg.benchmark.tasks import Task
 from cross3dvg.datasets.classes import OTHERS
 from cross3dvg.datasets.descriptions import Key, key_name, named_fields, parse_target, plain_id
-from cross3dvg.datasets.tables import MAX_COORDINATE
 from cross3dvg.errors import InputError
 from cross3dvg.files import read_json, replacing, write_json
 from cross3dvg.geometry.boxes import Bounds, enclosing
+from cross3dvg.objects.tables import MAX_COORDINATE
 
 NAME_IN_ZIP = "pred.json"
 MAX_UNZIPPED_BYTES = 2**30

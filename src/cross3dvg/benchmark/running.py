@@ -16,13 +16,14 @@ from cross3dvg.benchmark.diagnostics import ORACLE_DETECTOR, Proposals, coverage
 from cross3dvg.benchmark.outcomes import Outcome, ScanResult, hit_rates, judge, target_rows
 from cross3dvg.benchmark.tasks import Task
 from cross3dvg.datasets.descriptions import Description
-from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.errors import InputError
 from cross3dvg.files import read_json, write_json
 from cross3dvg.geometry.boxes import Bounds, enclosing
+from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.grounding.grounder import Grounder
-from cross3dvg.grounding.results import Matches, Viewpoint
+from cross3dvg.grounding.results import Matches
 from cross3dvg.grounding.scene import Scene, check_sentence
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.progress import track
 from cross3dvg.scans.scan import Scan
 

@@ -7,11 +7,11 @@ from typing import Literal
 
 from cross3dvg.datasets.classes import ClassSetName
 from cross3dvg.datasets.descriptions import Description, key_name, read_descriptions
-from cross3dvg.datasets.labels import plain
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.datasets.skipping import Skipped
-from cross3dvg.datasets.tables import STRUCTURE, ObjectTable
 from cross3dvg.errors import InputError
+from cross3dvg.objects.labels import plain
+from cross3dvg.objects.tables import STRUCTURE, ObjectTable
 
 WITH_POINTS = "points"
 """The kind of scan that every set knows: any that has points."""

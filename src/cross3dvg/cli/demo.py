@@ -3,7 +3,7 @@ from pathlib import Path
 
 from cross3dvg.cli.output import print_answers, write_views
 from cross3dvg.grounding.grounder import Grounder
-from cross3dvg.scans.demo_room import DEMO_SENTENCES, demo_room
+from cross3dvg.synthetic.demo_room import DEMO_SENTENCES, demo_room
 
 
 def run(picture: Path = Path("cross3dvg-demo.png"), export: Path | None = None, json: bool = False) -> None:

@@ -3,7 +3,7 @@ from pathlib import Path
 from cross3dvg.cli.options import USUAL_INDEXING, Indexing
 from cross3dvg.cli.output import print_answers, write_views
 from cross3dvg.files import refuse_to_overwrite
-from cross3dvg.grounding.results import Viewpoint
+from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.grounding.scene import check_question
 
 Vector = tuple[float, float, float]

@@ -6,7 +6,7 @@ from typing import Literal
 import tyro
 
 from cross3dvg.errors import require_extra
-from cross3dvg.networks.paper.architecture import PAPER_ENCODER, PAPER_GLOVE, PointFeature
+from cross3dvg.models.paper.architecture import PAPER_ENCODER, PAPER_GLOVE, PointFeature
 
 
 def run(
@@ -31,7 +31,7 @@ def run(
         trained_on: The dataset that the model learnt from, if there is no info.json.
     """
     require_extra("train", "torch", "safetensors")
-    from cross3dvg.training.paper.importing import import_weights
+    from cross3dvg.models.paper.importing import import_weights
 
     import_weights(
         file, out, sizes=sizes, glove=glove, encoder=encoder, point_features=point_features, trained_on=trained_on

@@ -6,19 +6,10 @@ from pathlib import Path
 from cross3dvg.datasets.rscan_alignment import align_folder, is_labelled, read_matrices
 from cross3dvg.errors import InputError
 from cross3dvg.files import refuse_to_overwrite
-from cross3dvg.geometry.levelling import find_room_frame
 from cross3dvg.geometry.room_frame import RoomFrame
+from cross3dvg.scans.levelling import level
 from cross3dvg.scans.reading import read_scan
-from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
-
-
-def level(scan: Scan, up: str | None = None, unit: str | float | None = None, source: object = None) -> RoomFrame:
-    """`find_room_frame` with the conventions of the scan's format. Messages name `source`, or else the scan."""
-    try:
-        return find_room_frame(scan.points, up=up, unit=unit, usual_up=scan.usual_up, usual_unit=scan.usual_unit)
-    except InputError as error:
-        raise InputError(f"{source or scan.name}: {error}") from None
 
 
 def align_scan(

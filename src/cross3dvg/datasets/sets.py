@@ -21,9 +21,9 @@ from jaxtyping import Int
 
 from cross3dvg.datasets.classes import LABEL_TABLE_FILE, ClassSet, class_set
 from cross3dvg.datasets.descriptions import Description, read_descriptions
-from cross3dvg.datasets.tables import STRUCTURE, ObjectTable, read_table
 from cross3dvg.errors import InputError
 from cross3dvg.files import read_json
+from cross3dvg.objects.tables import STRUCTURE, ObjectTable, read_table
 from cross3dvg.scans.scan import Frame, Scan
 
 __all__ = ["Description", "PreparedSet", "dataset_of", "room_of"]

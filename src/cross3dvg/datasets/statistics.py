@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from cross3dvg.datasets.descriptions import Description, read_descriptions
-from cross3dvg.datasets.labels import plain
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.errors import InputError
+from cross3dvg.objects.labels import plain
 from cross3dvg.progress import track
 
 COMMONEST = 100

@@ -1,1 +1,1 @@
-"""Grounder and Scene, and the models behind them at inference."""
+"""The interface: a Grounder, its scenes and their answers."""

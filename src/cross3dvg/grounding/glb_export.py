@@ -12,8 +12,8 @@ from cross3dvg.files import replacing
 from cross3dvg.geometry.boxes import BOX_EDGES, Points
 from cross3dvg.grounding.marks import Mark, marks_for
 from cross3dvg.grounding.results import Matches
-from cross3dvg.grounding.room_views import height_tints, surface_of
 from cross3dvg.grounding.scene import Scene
+from cross3dvg.rendering.room_views import height_tints, surface_of
 
 Z_UP_TO_Y_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 EDGE_RADIUS, ANCHOR_EDGE_RADIUS = 0.012, 0.005

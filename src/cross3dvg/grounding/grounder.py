@@ -4,22 +4,24 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from cross3dvg.datasets.tables import ObjectTable, read_table_json, table_from_records
-from cross3dvg.errors import InputError, require_extra
+from cross3dvg.errors import InputError
 from cross3dvg.files import user_path
 from cross3dvg.geometry.boxes import enclosing
 from cross3dvg.geometry.conventions import stated_frame
 from cross3dvg.geometry.room_frame import RoomFrame
-from cross3dvg.grounding.model import Model, RunRecord
+from cross3dvg.grounding.appearance import AppearanceModel
 from cross3dvg.grounding.saved_scenes import is_saved_scene, read_scene
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.grounding.threads import one_blas_thread
+from cross3dvg.models.default.predict import DefaultModel
+from cross3dvg.models.protocol import Model
+from cross3dvg.models.registry import open_model
+from cross3dvg.models.runs import BUNDLED_RUN, RunRecord
+from cross3dvg.objects.tables import ObjectTable, read_table_json, table_from_records
 from cross3dvg.scans.scan import Scan
 
-BUNDLED_RUN = Path(__file__).parent / "weights"
 SCAN_JSON_KEYS = {"frames", "asset"}
 """A JSON object with one of these is nerfstudio's transforms.json or a glTF, not a table."""
 
@@ -40,18 +42,10 @@ class Grounder:
         """
         folder = BUNDLED_RUN if run is None else Path(run)
         record = RunRecord.read(folder)
-        if record.family == "default":
-            from cross3dvg.grounding.appearance import AppearanceModel
-            from cross3dvg.grounding.default_model import DefaultModel
-
-            model = DefaultModel(folder, record)
-            return cls(AppearanceModel(model) if appearance else model, record, folder)
-        if record.family == "paper":
-            require_extra("train", "torch", "safetensors")
-            from cross3dvg.grounding.paper_model import PaperModel
-
-            return cls(PaperModel(folder, record), record, folder)
-        raise InputError(f"{folder}: unknown model family {record.family!r}")
+        model = open_model(folder, record)
+        if appearance and isinstance(model, DefaultModel):
+            model = AppearanceModel(model)
+        return cls(model, record, folder)
 
     @one_blas_thread()
     def index(
@@ -98,7 +92,7 @@ class Grounder:
         self, source: Source, align: bool, up: str | None, unit: str | float | None, frames: str | Path | None
     ) -> Scene:
         # Imported late, with numba: tables and saved scenes need none of it.
-        from cross3dvg.datasets.aligning import level
+        from cross3dvg.grounding.indexing import find_objects
         from cross3dvg.scans.reading import read_frames, read_scan
 
         if isinstance(source, Scan):
@@ -106,19 +100,5 @@ class Grounder:
         else:
             scan = read_scan(source, frames)  # type: ignore[arg-type]
         name = source if isinstance(source, str | os.PathLike) else scan.name
-        room = level(scan, up, unit, name) if align else _on_the_floor(scan, stated_frame(up, unit))
-        scan = scan.in_room_frame(room)
-        try:
-            table = self.model.find(scan)
-        except InputError as error:
-            raise InputError(f"{name}: {error}") from error
+        table, room, scan = find_objects(self.model, scan, align, up, unit, name)
         return Scene(self.model, table, room, scan, scan.notes + room.notes)
-
-
-def _on_the_floor(scan: Scan, stated: RoomFrame) -> RoomFrame:
-    """The stated frame, moved so that the floor is at zero and the room at the origin."""
-    from cross3dvg.geometry.levelling import floor_height
-
-    points, matrix = stated.to_room(scan.points), stated.matrix.copy()
-    matrix[:3, 3] = -np.array([np.median(points[:, 0]), np.median(points[:, 1]), floor_height(points)])
-    return replace(stated, matrix=matrix)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cross3dvg.datasets.labels import canonical
-from cross3dvg.datasets.tables import STRUCTURE
 from cross3dvg.geometry.boxes import Box
 from cross3dvg.grounding.results import Matches
 from cross3dvg.grounding.scene import RIVAL_SHARE, Scene
+from cross3dvg.objects.labels import canonical
+from cross3dvg.objects.tables import STRUCTURE
 
 Color = tuple[int, int, int]
 

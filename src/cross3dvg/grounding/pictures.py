@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.errors import InputError
 from cross3dvg.files import replacing
 from cross3dvg.geometry.boxes import BOX_EDGES, Points, enclosing
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.marks import BLUE, GREEN, Color, Mark, answer_color, marks_for
 from cross3dvg.grounding.results import Matches
-from cross3dvg.grounding.room_views import BACKGROUND, Camera, clearest_corner, cutaway, render, surface_of, with_ground
 from cross3dvg.grounding.scene import Scene
-from cross3dvg.grounding.splatting import point_spacing
+from cross3dvg.objects.tables import ObjectTable
+from cross3dvg.rendering.room_views import BACKGROUND, Camera, clearest_corner, cutaway, render, surface_of, with_ground
+from cross3dvg.rendering.splatting import point_spacing
 from cross3dvg.scans.scan import Scan
 
 __all__ = ["BLUE", "GREEN", "Mark", "draw_room", "write_picture"]

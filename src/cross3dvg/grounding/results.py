@@ -1,29 +1,13 @@
 """What users hand to a scene and get back from it, in the input's own frame and units."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from cross3dvg.datasets.tables import ObjectId
-from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Box
+from cross3dvg.objects.tables import ObjectId
 
 Verdict = Literal["found", "several", "nothing"]
-
-
-@dataclass(frozen=True)
-class Viewpoint:
-    """Where the speaker is, for "nearest to me", and the way they face, for "on my left"."""
-
-    position: Sequence[float]
-    direction: Sequence[float] | None = None
-    """Towards the middle of the room when not given."""
-
-    @classmethod
-    def if_given(cls, position: Sequence[float] | None, direction: Sequence[float] | None) -> "Viewpoint | None":
-        if position is None and direction is not None:
-            raise InputError("a speaker who faces some way needs a position too")
-        return None if position is None else cls(position, direction)
 
 
 @dataclass(frozen=True, eq=False)

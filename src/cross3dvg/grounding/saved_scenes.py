@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.errors import InputError
 from cross3dvg.files import replacing
 from cross3dvg.geometry.room_frame import RoomFrame
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.scan import Scan
 
 SCENE_FORMAT = 1

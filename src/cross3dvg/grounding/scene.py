@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.room_frame import RoomFrame
-from cross3dvg.grounding.model import Model, Ranking
-from cross3dvg.grounding.results import Match, Matches, SceneObject, Verdict, Viewpoint
+from cross3dvg.geometry.viewpoint import Viewpoint
+from cross3dvg.grounding.results import Match, Matches, SceneObject, Verdict
 from cross3dvg.grounding.saved_scenes import write_scene
+from cross3dvg.models.protocol import Model, Ranking
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.scan import Scan
 
 MAX_SENTENCE_CHARACTERS = 2000

@@ -1,1 +1,1 @@
-"""One Accelerate loop for all models, their augmentation, and export."""
+"""The one training loop, and its checkpoints."""

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 from cross3dvg.datasets.descriptions import plain_id
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import centers, enclosing, iou, sizes
-from cross3dvg.grounding.results import Viewpoint
+from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.grounding.saved_scenes import SUFFIX
 from cross3dvg.scans.reading import SCAN_SUFFIXES
 from cross3dvg.web import api_shapes as shapes

@@ -12,11 +12,11 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import ndimage
 
-from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
 from cross3dvg.geometry.voxels import voxelise
-from cross3dvg.grounding.room_views import surface_of
+from cross3dvg.objects.tables import ObjectTable
+from cross3dvg.rendering.room_views import surface_of
 from cross3dvg.scans.scan import Scan
 
 MAX_POINTS = 250_000

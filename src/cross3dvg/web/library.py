@@ -16,11 +16,12 @@ from fastapi import HTTPException
 from cross3dvg.datasets.descriptions import Description
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.errors import InputError
+from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.grounding.grounder import Grounder
-from cross3dvg.grounding.results import Matches, Viewpoint
+from cross3dvg.grounding.results import Matches
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.progress import track
-from cross3dvg.scans.demo_room import DEMO_SENTENCES, demo_room
+from cross3dvg.synthetic.demo_room import DEMO_SENTENCES, demo_room
 from cross3dvg.web.room import Room
 
 DEMO = "demo"

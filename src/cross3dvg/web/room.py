@@ -8,8 +8,8 @@ import numpy as np
 from fastapi import HTTPException, Response
 from PIL import Image, ImageDraw
 
-from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.geometry.boxes import Box
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.projection import View, best_views, upright_pixels
 from cross3dvg.scans.scan import Scan
 from cross3dvg.web.display import encode_room

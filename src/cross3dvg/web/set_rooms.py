@@ -9,10 +9,10 @@ import numpy as np
 
 from cross3dvg.datasets.descriptions import plain_id
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.datasets.tables import ObjectTable
 from cross3dvg.grounding.grounder import Grounder
 from cross3dvg.grounding.results import Matches
 from cross3dvg.grounding.scene import Scene
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.web.room import Room
 
 KEPT_ROOMS = 16

@@ -14,9 +14,9 @@ from cross3dvg.annotation import answers, leasing, workers
 from cross3dvg.annotation.errors import DeniedError
 from cross3dvg.annotation.leasing import Sheet, Turn
 from cross3dvg.annotation.project import Project
-from cross3dvg.datasets.tables import table_from_records
 from cross3dvg.errors import InputError
-from cross3dvg.scans.demo_room import demo_objects, demo_room
+from cross3dvg.objects.tables import table_from_records
+from cross3dvg.synthetic.demo_room import demo_objects, demo_room
 from cross3dvg.web import mturk
 from cross3dvg.web.guard import bearer
 from cross3dvg.web.room import Room

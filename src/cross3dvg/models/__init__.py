@@ -1,0 +1,1 @@
+"""The models, one folder each, behind one protocol."""

@@ -1,0 +1,174 @@
+"""A cloud summed up as superpoints and their contacts: all that the finder ever sees of a scan."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from cross3dvg.geometry.boxes import Bounds, Points
+from cross3dvg.geometry.kernels import kernel
+from cross3dvg.geometry.neighbours import Neighbours, Spread, nearest_neighbours, surface_normals
+from cross3dvg.geometry.voxels import voxelise
+from cross3dvg.models.finder.ward import superpoints
+
+VOXEL = 0.025
+NEIGHBOURS = 10
+SAMPLES = 12
+CONTACTS = 12
+POINT_AREA_RANGE = (5e-4, 1e-2)
+
+# Columns of a contact: its length, then means along it.
+LENGTH, BEND, CURVATURE, STRETCH, STEP, MIDPOINT = 0, 1, 2, 3, 4, 5
+CONTACT_COLUMNS = MIDPOINT + 3
+TENSOR_AS_MATRIX = [0, 3, 4, 3, 1, 5, 4, 5, 2]
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """Everything is weighted by surface area, never by point count, so that a scanner's density does not show."""
+
+    centers: Float[np.ndarray, "patches 3"]
+    bounds: Bounds
+    areas: Float[np.ndarray, " patches"]
+    facing: Float[np.ndarray, "patches 6"]
+    """The mean of n nᵀ over normals n, which ignores their sign: xx, yy, zz, xy, xz, yz."""
+    shape: Float[np.ndarray, "patches 4"]
+    """Spread along the three principal axes, and mean curvature."""
+    samples: Float[np.ndarray, "patches samples 7"]
+    """Points spread over the patch: offset from its centre, normal and curvature."""
+    touching: Int[np.ndarray, "patches contacts"]
+    """The patches that it touches, longest contact first, then -1."""
+    contacts: Float[np.ndarray, "patches contacts 8"]
+
+    def __len__(self) -> int:
+        return len(self.centers)
+
+
+class Cloud:
+    """A cloud in metres, thinned and given normals once, so that it can be cut at several scales."""
+
+    def __init__(self, points: Points, spread: Spread = map) -> None:
+        self.voxels = voxels = voxelise(points, VOXEL)
+        self.neighbours, self.distances = nearest_neighbours(voxels.points, NEIGHBOURS, 2.6 * VOXEL, spread=spread)
+        self.normals, self.curvature = surface_normals(voxels.points, self.neighbours)
+        self.areas = np.clip(np.float32(np.pi / (NEIGHBOURS + 1)) * self.distances[:, -1] ** 2, *POINT_AREA_RANGE)
+
+    def patch_of_voxels(self, threshold: float) -> Int[np.ndarray, " voxels"]:
+        return superpoints(self.voxels.points, self.normals, self.areas, self.neighbours, threshold)
+
+    def patches(self, threshold: float) -> tuple[Patches, Int[np.ndarray, " points"]]:
+        """The patches, and each point's patch."""
+        patch = self.patch_of_voxels(threshold)
+        members = np.argsort(patch.astype(np.min_scalar_type(int(patch.max()))), kind="stable")
+        starts = np.r_[0, np.bincount(patch).cumsum()]
+        surface = (self.voxels.points, self.normals, self.curvature, self.areas)
+        means, bounds, areas, samples = _summarise(*surface, self.voxels.bounds, members, starts)
+        touching, contacts = _find_contacts(*surface, self.neighbours, self.distances, patch, members, starts)
+        spread = np.sqrt(np.abs(np.linalg.eigvalsh(means[:, 9:15][:, TENSOR_AS_MATRIX].reshape(-1, 3, 3))))
+        shape = np.column_stack([spread, means[:, 15]])
+        patches = Patches(means[:, :3].copy(), bounds, areas, means[:, 3:9].copy(), shape, samples, touching, contacts)
+        return patches, patch[self.voxels.of_point]
+
+
+@kernel
+def _summarise(
+    points: Points,
+    normals: Points,
+    curvature: np.ndarray,
+    areas: np.ndarray,
+    voxel_bounds: Bounds,
+    members: np.ndarray,
+    starts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Means (centre, normal tensor, covariance, curvature), bounds, area and samples of each patch."""
+    count = len(starts) - 1
+    means = np.zeros((count, 16), np.float32)
+    bounds = np.empty((count, 6), np.float32)
+    totals = np.zeros(count, np.float32)
+    samples = np.zeros((count, SAMPLES, 7), np.float32)
+    for patch in range(count):
+        own = members[starts[patch] : starts[patch + 1]]
+        for side in range(6):
+            bounds[patch, side] = voxel_bounds[own[0], side]
+        for point in own:
+            totals[patch] += areas[point]
+            for axis in range(3):
+                means[patch, axis] += areas[point] * points[point, axis]
+                bounds[patch, axis] = min(bounds[patch, axis], voxel_bounds[point, axis])
+                bounds[patch, axis + 3] = max(bounds[patch, axis + 3], voxel_bounds[point, axis + 3])
+        for axis in range(3):
+            means[patch, axis] /= totals[patch]
+        passed, taken = 0.0, 0
+        for point in own:
+            weight = areas[point] / totals[patch]
+            x, y, z = (
+                points[point, 0] - means[patch, 0],
+                points[point, 1] - means[patch, 1],
+                points[point, 2] - means[patch, 2],
+            )
+            u, v, w = normals[point, 0], normals[point, 1], normals[point, 2]
+            products = (u * u, v * v, w * w, u * v, u * w, v * w, x * x, y * y, z * z, x * y, x * z, y * z)
+            for column in range(12):
+                means[patch, 3 + column] += weight * products[column]
+            means[patch, 15] += weight * curvature[point]
+            passed += weight * SAMPLES
+            while taken < SAMPLES and taken + 0.5 < passed:
+                for column, value in enumerate((x, y, z, u, v, w, curvature[point])):
+                    samples[patch, taken, column] = value
+                taken += 1
+    return means, bounds, totals, samples
+
+
+@kernel
+def _find_contacts(
+    points: Points,
+    normals: Points,
+    curvature: np.ndarray,
+    areas: np.ndarray,
+    neighbours: Neighbours,
+    distances: np.ndarray,
+    patch_of: np.ndarray,
+    members: np.ndarray,
+    starts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    count = len(starts) - 1
+    touching = np.full((count, CONTACTS), -1, np.int32)
+    contacts = np.zeros((count, CONTACTS, CONTACT_COLUMNS), np.float32)
+    sums = np.zeros((count, CONTACT_COLUMNS), np.float32)
+    met = np.empty(count, np.int32)
+    for patch in range(count):
+        meetings = 0
+        for point in members[starts[patch] : starts[patch + 1]]:
+            for slot in range(neighbours.shape[1]):
+                across = neighbours[point, slot]
+                other = patch_of[across]
+                if other == patch:
+                    continue
+                if sums[other, LENGTH] == 0:
+                    met[meetings] = other
+                    meetings += 1
+                length = np.sqrt(areas[point])
+                alignment = step = np.float32(0)
+                for axis in range(3):
+                    alignment += normals[point, axis] * normals[across, axis]
+                    step += (points[across, axis] - points[point, axis]) * normals[point, axis]
+                    sums[other, MIDPOINT + axis] += length * (points[point, axis] + points[across, axis]) / 2
+                sums[other, LENGTH] += length
+                sums[other, BEND] += length * abs(1 - abs(alignment))
+                sums[other, CURVATURE] += length * (curvature[point] + curvature[across])
+                usual_spacing = distances[point, 2] + distances[across, 2] + 1e-4
+                sums[other, STRETCH] += length * distances[point, slot] / usual_spacing
+                sums[other, STEP] += length * abs(step)
+        for slot in range(min(meetings, CONTACTS)):
+            longest = met[0]
+            for other in met[:meetings]:
+                longest = other if sums[other, LENGTH] > sums[longest, LENGTH] else longest
+            touching[patch, slot] = longest
+            contacts[patch, slot, LENGTH] = sums[longest, LENGTH]
+            for column in range(1, CONTACT_COLUMNS):
+                contacts[patch, slot, column] = sums[longest, column] / sums[longest, LENGTH]
+            sums[longest, LENGTH] = 0
+        for other in met[:meetings]:
+            for column in range(CONTACT_COLUMNS):
+                sums[other, column] = 0
+    return touching, contacts

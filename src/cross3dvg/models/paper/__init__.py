@@ -1,0 +1,1 @@
+"""The four models of the Cross3DVG paper."""

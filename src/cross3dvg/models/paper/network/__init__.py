@@ -1,0 +1,1 @@
+"""The paper's models as torch modules that share their parts."""

@@ -1,0 +1,1 @@
+"""Sampling and neighbour search, in plain torch, in numba and in Triton."""

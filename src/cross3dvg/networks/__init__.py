@@ -1,1 +1,0 @@
-"""Torch modules, and the image-text encoder. The base install never imports torch."""

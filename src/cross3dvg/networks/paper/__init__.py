@@ -1,1 +1,0 @@
-"""The four models of the Cross3DVG paper, as torch modules that share their parts."""

@@ -1,0 +1,1 @@
+"""Tables of labelled boxes, and the names of objects."""

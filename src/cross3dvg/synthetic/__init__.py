@@ -1,0 +1,1 @@
+"""Generated furniture, rooms, scans and sentences."""

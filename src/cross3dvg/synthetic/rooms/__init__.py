@@ -1,0 +1,1 @@
+"""Labelled rooms that were altered, or never scanned at all."""

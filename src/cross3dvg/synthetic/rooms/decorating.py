@@ -1,0 +1,127 @@
+"""Make a room unlike any that was scanned: other proportions, more small things, and a ceiling."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cross3dvg.geometry.boxes import Points, centers, enclosing, sizes
+from cross3dvg.geometry.levelling.axes import turn_about_z
+from cross3dvg.objects.tables import STRUCTURE
+from cross3dvg.synthetic.furniture.sketch import rectangle
+from cross3dvg.synthetic.rooms.furnishing import SURFACES, drawn_at
+from cross3dvg.synthetic.rooms.labelled import UNLABELLED, Room
+
+GRID = 0.08
+HEADROOM = 2.0
+TOPS = (*SURFACES, "end table", "nightstand", "dresser", "cabinet", "tv stand", "shelf", "windowsill")
+SOFT = ("couch", "bed", "armchair", "sofa chair", "bench")
+FLOOR = ("floor",)
+
+
+class Extra(NamedTuple):
+    label: str
+    hosts: tuple[str, ...]
+    size: tuple[float, float, float] | None = None
+    """Typical for a new design. Without it, the thing is cut from a scan."""
+    odds: float = 1
+
+
+EXTRAS = [
+    Extra("pillow", SOFT, (0.46, 0.3, 0.36), 5),
+    Extra("plant", TOPS, (0.3, 0.3, 0.42), 2),
+    Extra("plant", FLOOR, (0.55, 0.55, 1.1)),
+    Extra("lamp", TOPS, (0.26, 0.26, 0.46), 1.5),
+    Extra("lamp", FLOOR, (0.36, 0.36, 1.55)),
+    Extra("box", TOPS + FLOOR, (0.4, 0.3, 0.26), 1.5),
+    Extra("basket", TOPS + FLOOR, (0.4, 0.33, 0.3)),
+    Extra("stool", FLOOR, (0.38, 0.38, 0.5)),
+    Extra("end table", FLOOR, (0.48, 0.48, 0.52), 0.5),
+    Extra("ottoman", FLOOR, (0.55, 0.55, 0.4), 0.5),
+    Extra("trash can", FLOOR, (0.28, 0.28, 0.38), 0.5),
+    *(Extra(label, SOFT) for label in ("blanket", "clothes", "stuffed animal")),
+    *(Extra(label, TOPS, odds=0.6) for label in ("object", "bottle", "laptop", "book", "container", "cup", "speaker")),
+    *(Extra(label, FLOOR, odds=0.5) for label in ("object", "bag", "backpack", "shoes", "suitcase", "fan", "bucket")),
+]
+
+
+def reshaped(room: Room, share: float, rng: np.random.Generator) -> Room:
+    """A share of the objects with other proportions within much the same box."""
+    parts = dict(room.parts)
+    for row, points in room.parts.items():
+        if row != UNLABELLED and room.labels[row] not in STRUCTURE and rng.random() < share:
+            bounds = enclosing(points)
+            size = sizes(bounds) + np.float32(1e-3)
+            places = (points - bounds[:3]) / size
+            for waves in (1, 2):
+                places += np.sin(places * (np.pi * waves)) * (rng.uniform(-0.11, 0.11, 3) / waves).astype(np.float32)
+            taper, stretch = rng.normal(0, 0.08, 2), 1 + rng.normal(0, 0.07, 2) / np.maximum(size[:2], 1)
+            places[:, :2] = 0.5 + (places[:, :2] - 0.5) * (stretch + taper * (places[:, 2:] - 0.5))
+            parts[row] = bounds[:3] + places * size
+    return replace(room, parts=parts)
+
+
+def cluttered(room: Room, stock: dict[str, list[Points]], count: int, rng: np.random.Generator) -> Room:
+    """Try this many small things, each where such a thing belongs and there is space for it."""
+    points = room.cloud()[0]
+    origin = points.min(0)[:2] - 1
+    tops = np.full(((points.max(0)[:2] + 1 - origin) / GRID).astype(int) + 1, -1, np.float32)
+
+    def occupy(solid: Points) -> None:
+        solid = solid[solid[:, 2] < HEADROOM]
+        cells = np.clip(((solid[:, :2] - origin) / GRID).astype(int), 0, np.array(tops.shape) - 1)
+        np.maximum.at(tops.reshape(-1), cells @ [tops.shape[1], 1], solid[:, 2])
+
+    occupy(points)
+    labels, parts = list(room.labels), dict(room.parts)
+    extras = [extra for extra in EXTRAS if (room.is_drawn and extra.size) or extra.label in stock]
+    odds = np.array([extra.odds for extra in extras])
+    for number in rng.choice(len(extras), count, p=odds / odds.sum()) if extras else ():
+        extra = extras[number]
+        hosts = [part for row, part in room.parts.items() if row != UNLABELLED and labels[row] in extra.hosts]
+        if not hosts:
+            continue
+        thing, host = _thing(extra, room.is_drawn, stock, rng), hosts[rng.integers(len(hosts))]
+        half = sizes(enclosing(thing))[:2] * (0.25 if extra.hosts is SOFT else 0.35)
+        for spot in host[rng.integers(len(host), size=8)]:
+            low, high = (((spot[:2] + side * half - origin) / GRID).astype(int).clip(0) for side in (-1, 1))
+            under = tops[low[0] : high[0] + 1, low[1] : high[1] + 1]
+            if np.abs(under - spot[2]).max() < (0.14 if extra.hosts is SOFT else 0.06):
+                parts[len(labels)] = thing + spot
+                occupy(parts[len(labels)])
+                labels.append(extra.label)
+                break
+    return replace(room, labels=tuple(labels), parts=parts)
+
+
+def _thing(extra: Extra, may_draw: bool, stock: dict[str, list[Points]], rng: np.random.Generator) -> Points:
+    """With its foot at the origin."""
+    angle = rng.integers(4) * np.pi / 2 + rng.normal(0, 0.3)
+    if may_draw and extra.size and (extra.label not in stock or rng.random() < 0.7):
+        size = np.array(extra.size) * np.exp(rng.normal(0, 0.18) + rng.normal(0, 0.1, 3))
+        return drawn_at(extra.label, size, np.zeros(3), angle, rng)
+    points = stock[extra.label][rng.integers(len(stock[extra.label]))]
+    bounds = enclosing(points)
+    foot = np.append(centers(bounds)[:2], bounds[2])
+    return ((points - foot) @ turn_about_z(angle) * rng.uniform(0.85, 1.15)).astype(np.float32)
+
+
+def roofed(room: Room, rng: np.random.Generator) -> Room:
+    """With its walls raised to a ceiling, and lights under that. ScanNet's scanners seldom looked up."""
+    parts = {row: part for row, part in room.parts.items() if row == UNLABELLED or room.labels[row] != "ceiling"}
+    extent = enclosing(room.cloud()[0])
+    height = max(rng.uniform(2.3, 3.0), float(extent[5]))
+    for row in [row for row in parts if row != UNLABELLED and room.labels[row] == "wall"]:
+        wall = parts[row]
+        bottom, top = np.percentile(wall[:, 2], [5, 90])
+        raised = wall[rng.integers(len(wall), size=int(len(wall) * min((height - top) / (top - bottom + 0.1), 2)))]
+        raised[:, 2] = rng.uniform(top, height, len(raised))
+        parts[row] = np.concatenate([wall, raised])
+    ceiling = rectangle((extent[0], extent[3]), (extent[1], extent[4]), (height, height))
+    added = [("ceiling", ceiling.astype(np.float32))]
+    for _ in range(rng.integers(3)):
+        width, drop = rng.uniform(0.22, 0.55), rng.uniform(0.1, 0.9)
+        foot = np.append(centers(extent)[:2] + sizes(extent)[:2] * rng.uniform(-0.3, 0.3, 2), height - drop)
+        added.append(("light", drawn_at("light", np.array([width, width, drop]), foot, 0, rng)))
+    parts |= {len(room.labels) + place: points for place, (_, points) in enumerate(added)}
+    return Room(room.name, (*room.labels, *(label for label, _ in added)), parts, is_drawn=True)

@@ -1,0 +1,1 @@
+"""What a scanner would make of a room."""

@@ -1,1 +1,0 @@
-"""Training for the models of the paper."""

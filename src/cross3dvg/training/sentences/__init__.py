@@ -1,5 +1,0 @@
-"""Training sentences written from a true object table, in the many ways that people ask for things."""
-
-from cross3dvg.training.sentences.writer import KINDS, Sentence, SentenceWriter
-
-__all__ = ["KINDS", "Sentence", "SentenceWriter"]

@@ -1,0 +1,335 @@
+"""The paper's models learn on real scans, and their runs work wherever a model does."""
+
+import itertools
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from training.toy_task import TWO_PROCESSES
+
+from cross3dvg import Grounder, InputError
+from cross3dvg.datasets.descriptions import write_descriptions
+from cross3dvg.datasets.preparing import Options, prepare
+from cross3dvg.datasets.sets import PreparedSet
+from cross3dvg.geometry.boxes import centers, iou
+from cross3dvg.models import image_text
+from cross3dvg.models.paper.architecture import Architecture
+from cross3dvg.models.paper.inputs import draw_rows
+from cross3dvg.models.paper.train import scenes
+from cross3dvg.models.paper.train.augmentation import Distortion
+from cross3dvg.models.paper.train.corpus import Corpus
+from cross3dvg.models.paper.train.photos import Photos
+from cross3dvg.models.paper.train.run import prepare_task, train_paper
+from cross3dvg.models.paper.train.selection import accuracy
+from cross3dvg.models.paper.train.settings import PaperTraining
+from cross3dvg.models.paper.train.task import PaperTask
+from cross3dvg.models.paper.views import cameras_of, choose_frames
+from cross3dvg.objects.tables import STRUCTURE
+from cross3dvg.scans.projection import in_view, project, visible
+from cross3dvg.scans.scan import Frame, Scan
+from cross3dvg.scans.writing import write_frames
+
+SCANS = ("scene0003_00", "scene0005_00")
+PHOTOGRAPHED = {"scannet": "scene0000_00", "3rscan": "7272e16c-a01b-20f6-8961-a0927b4a7629"}
+MODELS = ("votenet-mlp", "votenet-trans", "detr3d-trans", "multi-view")
+
+
+def rendered_frames(scan):
+    """The training scans come without photographs, so four are drawn from their points."""
+    for turn, (x, y) in enumerate([(1, 0), (0, 1), (-1, 0), (0, -1)]):
+        pose = np.array([[y, 0, x, -x], [-x, 0, y, -y], [0, -1, 0, 1], [0, 0, 0, 1]], float)
+        image = np.zeros((64, 64, 3), np.uint8)
+        frame = Frame(str(turn), pose, np.array([[40.0, 0, 32], [0, 40, 32], [0, 0, 1]]), (64, 64), image.copy)
+        pixels, depths = project(frame, scan.points)
+        rows = np.argsort(-depths)
+        rows = rows[in_view(pixels, depths, frame.size)[rows]]
+        image[*pixels[rows, ::-1].round().astype(int).T] = scan.colors[rows]
+        yield frame
+
+
+@pytest.fixture(scope="module")
+def small_set(shared, public_votenet, tmp_path_factory):
+    """Two scans of scannet-train, with a description of each of the four objects that the public VoteNet fits best."""
+    root = tmp_path_factory.mktemp("sets")
+    subprocess.run([sys.executable, shared / "data/unpack.py", root, "scannet-train"], check=True, capture_output=True)
+    whole = PreparedSet(root / "scannet-train")
+    for name in ("objects", "scans"):
+        (root / "small" / name).mkdir(parents=True)
+    small, chosen, written = PreparedSet(root / "small"), [], whole.descriptions("scanrefer")
+    for scan_id in SCANS:
+        shutil.copy(whole.scan_path(scan_id), small.scan_path(scan_id))
+        shutil.copy(whole.table_path(scan_id), small.table_path(scan_id))
+        write_frames(small.frames_path(scan_id), rendered_frames(small.labelled_scan(scan_id)[0]))
+        table = small.table(scan_id)
+        found = Grounder.load(public_votenet).model.find(small.labelled_scan(scan_id)[0])
+        fits = dict(zip(table.ids, iou(table.bounds[:, None], found.bounds[:20]).max(1), strict=True))
+        by_object = {item.object_id: item for item in written if item.scan_id == scan_id}
+        chosen += [by_object[key] for key in sorted(by_object, key=fits.get)[-4:]]
+    write_descriptions(small.folder / "scanrefer.json", chosen)
+    shutil.rmtree(whole.folder)
+    return small
+
+
+@pytest.fixture(scope="module", autouse=True)
+def siglip(tmp_path_factory):
+    """The real model, loaded once for all the encoders that these tests make."""
+    encoder = image_text.ImageTextEncoder(image_text.SIGLIP, tmp_path_factory.mktemp("vectors"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(image_text, "ImageTextEncoder", {image_text.SIGLIP: encoder}.__getitem__)
+        yield encoder
+
+
+@pytest.fixture(scope="module")
+def settings(small_set, raw, public_votenet, tmp_path_factory):
+    """A quick training from the public detector."""
+    folder = tmp_path_factory.mktemp("runs")
+    words = {token for item in small_set.descriptions("scanrefer") for token in item.tokens} | {"unk"}
+    lines = (raw / "language/glove.6B.50d.subset.txt").read_text(encoding="utf-8").splitlines(keepends=True)
+    (folder / "glove.txt").write_text("".join(line for line in lines if line.split(" ")[0] in words))
+    return PaperTraining(
+        set=small_set.folder,
+        out=folder,
+        glove=str(folder / "glove.txt"),
+        encoder=image_text.SIGLIP,
+        point_features=("height",),
+        classes="18",
+        points=20_000,
+        proposals=48,
+        frames=2,
+        start_from=public_votenet,
+        frozen="voting",
+        cache=folder / "cache",
+        cached_variants=1,
+        scenes_per_step=2,
+        epochs=2,
+    )
+
+
+@pytest.fixture(scope="module")
+def still(settings):
+    """No augmentation, and a cache of the very points that inference will draw."""
+    rates = {"detector_rate": 1e-3, "decoder_rate": 1e-3, "language_rate": 1e-3}
+    still = replace(settings, augment_points=False, augment_words=False, **rates)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scenes, "draw_rows", lambda points, count, _: draw_rows(points, count, np.random.default_rng(42)))
+        prepare_task(replace(still, model="votenet"))
+    return still
+
+
+@pytest.fixture(scope="module")
+def overfitted(settings, still):
+    def run(model):
+        if not (settings.out / model).exists():
+            # DETR3D's head starts from nothing and takes longest, so the multi-view model borrows it.
+            start = run("detr3d-trans") if model == "multi-view" else still.start_from
+            options = (
+                {"epochs": 240}
+                if model == "detr3d-trans"
+                else {"epochs": 70, "decoder_rate": 1e-4, "language_rate": 2e-3}
+            )
+            train_paper(replace(still, model=model, out=settings.out / model, start_from=start, **options))
+        return settings.out / model
+
+    return run
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_model_overfits(overfitted, small_set, model):
+    grounder = Grounder.load(overfitted(model))
+    figures = accuracy(grounder.model, Corpus(small_set, ["scanrefer"]))
+    # Not all eight: the box that fits a target best may be one that the detector calls background.
+    assert figures["acc@0.5"] > 60
+    assert grounder.record.trained_on == ["scannet"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_inference_computes_what_training_did(overfitted, still, small_set, model):
+    task, _ = prepare_task(replace(still, model=model, start_from=overfitted(model)))
+    chunk, seen = task.batches.corpus.descriptions[SCANS[0]], {}
+    for name in ("head", "localiser"):
+        getattr(task.run.network, name).register_forward_hook(lambda *call, name=name: seen.update({name: call[2]}))
+    task.objective.eval()(task.batches.draw([chunk], np.random.default_rng(0))._replace(paste=False))
+    winners = seen["localiser"][0].masked_fill(~seen["head"].is_object, -torch.inf).argmax(1)
+    scan, frames = small_set.scan_path(SCANS[0]), small_set.frames_path(SCANS[0])
+    answers = (
+        Grounder.load(overfitted(model)).index(scan, frames=frames, align=False).ground_many([d.text for d in chunk])
+    )
+    expected = seen["head"].centers[0, winners].detach().numpy()
+    assert np.array([matches[0].box.center for matches in answers]) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("model", ["votenet-mlp", "multi-view"])
+def test_a_saved_scene_and_a_batch_answer_like_one_sentence(overfitted, small_set, tmp_path, model):
+    grounder, texts = Grounder.load(overfitted(model)), ["the chair", "a tall cabinet next to the zzyzx"]
+    scene = grounder.index(small_set.scan_path(SCANS[0]), frames=small_set.frames_path(SCANS[0]))
+    scene.save(tmp_path / "room.scene")
+    for text, again in zip(texts, grounder.index(tmp_path / "room.scene").ground_many(texts, top=1), strict=True):
+        first = scene.ground(text)[0]
+        assert (again[0].id, again[0].frames, len(first.frames)) == (
+            first.id,
+            first.frames,
+            2 * (model == "multi-view"),
+        )
+        assert again[0].score == pytest.approx(first.score, abs=1e-3)
+    with pytest.raises(InputError, match="saved by another model"):
+        Grounder.load(overfitted("votenet-trans")).index(tmp_path / "room.scene")
+
+
+@pytest.mark.parametrize(
+    "points", [np.eye(3), np.ones((50, 3)), np.random.default_rng(0).random((500, 3)) * [40, 40, 0]]
+)
+def test_the_barest_clouds_get_an_answer(overfitted, points):
+    model = Grounder.load(overfitted("detr3d-trans")).model
+    (ranking,) = model.encode(model.find(Scan(points)), ())(["the chair"], None)
+    assert 0 < ranking.probabilities.max() <= ranking.probabilities.sum() <= 1 + 1e-9
+
+
+def test_the_commands_take_a_run(overfitted, small_set, cli):
+    model, scan = ("--model", overfitted("votenet-mlp"), "--json"), small_set.scan_path(SCANS[0])
+    assert json.loads(cli("ground", scan, "the chair", *model)[1])["matches"]
+    assert json.loads(cli("objects", scan, *model)[1])["objects"]
+    assert json.loads(cli("evaluate", small_set.folder, "--text", "scanrefer", *model)[1])["overall"]["acc@0.25"] >= 50
+
+
+@pytest.mark.parametrize("name", ["weights.safetensors", "words.safetensors"])
+def test_a_damaged_run_is_refused(overfitted, tmp_path, name):
+    folder = shutil.copytree(overfitted("votenet-mlp"), tmp_path / "run")
+    (folder / name).write_bytes((folder / name).read_bytes()[:-9])
+    with pytest.raises(InputError, match="the run is damaged or incomplete"):
+        Grounder.load(folder)
+
+
+def test_the_papers_own_settings_train_every_weight_from_scratch(settings, tmp_path):
+    kept = {name: getattr(settings, name) for name in ("set", "glove", "encoder")}
+    scratch = PaperTraining(
+        **kept, out=tmp_path, points=3000, epochs=3, scenes_per_step=1, max_scans=1, precision="mixed"
+    )
+    before = prepare_task(scratch)[0].run.network
+    train_paper(scratch)
+    after = load_file(tmp_path / "weights.safetensors")
+    assert [name for name, weight in before.named_parameters() if weight.ndim > 1 and weight.equal(after[name])] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "idle"),
+    [
+        ({"joint_training": False}, {"score_2d", "score_3d"}),
+        ({"frame_weighting": "none", "classes": "H"}, set()),
+        ({"frame_weighting": "object-name", "frames": 15}, set()),
+    ],
+)
+def test_the_multi_view_ablations(settings, small_set, tmp_path, options, idle):
+    task, _ = prepare_task(replace(settings, **options))
+    sum(task.objective(task.example(0, np.random.default_rng(0))[1]).values()).backward()
+    assert {name.split(".")[0] for name, w in task.run.network.localiser.named_parameters() if w.grad is None} == idle
+    task.run.write(tmp_path, ["scannet"])
+    scene = Grounder.load(tmp_path).index(small_set.scan_path(SCANS[0]), frames=small_set.frames_path(SCANS[0]))
+    assert len(scene.ground("the chair")[0].frames) == min(task.settings.frames, 4)
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(settings, small_set, tmp_path, monkeypatch):
+    unbroken = replace(settings, model="votenet-trans", out=tmp_path / "unbroken", frozen="backbone")
+    unbroken = replace(
+        unbroken, sentences_per_scene=2, checkpoint_every=1, validate_every=2, validation_set=small_set.folder
+    )
+    broken, example = replace(unbroken, out=tmp_path / "broken"), PaperTask.example
+    train_paper(unbroken)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(PaperTask, "example", lambda task, n, rng: sys.exit() if n == 3 else example(task, n, rng))
+        train_paper(broken)
+    with pytest.raises(InputError, match="frames was 2, now 3"):
+        train_paper(replace(broken, frames=3))
+    train_paper(broken)
+    for name in ("latest/weights.safetensors", "weights.safetensors", "model.json"):
+        assert (broken.out / name).read_bytes() == (unbroken.out / name).read_bytes()
+    assert (broken.out / "weights.safetensors").read_bytes() == (broken.out / "best/weights.safetensors").read_bytes()
+
+
+def test_two_processes_train_the_same_weights_as_one(settings, tmp_path, cli):
+    options = f"""--model votenet-trans --point-features height --classes 18 --points {settings.points} --proposals 48
+        --frozen backbone --cached-variants 1 --scenes-per-step 4 --shards 2 --sentences-per-scene 2 --epochs 3"""
+    paths = {"--set": settings.set, "--glove": settings.glove, "--start-from": settings.start_from}
+    command = ["train", "paper", *options.split(), *itertools.chain(*paths.items()), "--out"]
+    subprocess.run([*TWO_PROCESSES, "-m", "cross3dvg", *command, tmp_path / "two"], check=True, timeout=600)
+    assert cli(*command, tmp_path / "one")[0] == 0
+    one, two = (load_file(tmp_path / name / "weights.safetensors") for name in ("one", "two"))
+    torch.testing.assert_close(two, one, rtol=0, atol=1e-5)
+
+
+def test_the_schedule_and_the_epochs(settings):
+    task, _ = prepare_task(replace(settings, model="detr3d-trans", epochs=4, sentences_per_scene=3))
+    assert [group["lr"] for group in task.optimizers()[0].param_groups] == [2e-3, 1e-4, 5e-4]
+    rates = [task.learning_rate(2e-3, step, 8) for step in (0, 1, 4, 5)]
+    assert (task.schedule.steps, rates) == (8, pytest.approx([2e-3, 2e-3, 1.005e-3, 1.005e-3]))
+    for numbers in ((0, 1), (2, 3)):
+        batches = [task.example(number, np.random.default_rng(0))[1] for number in numbers]
+        assert len(torch.cat([batch.sentences.target_bounds for batch in batches]).unique(dim=0)) == 8
+
+
+def test_a_loss_that_is_not_finite_names_the_scan(settings, tmp_path):
+    with pytest.raises(InputError, match=r"not finite on scene000[35]_00, at step \d"):
+        train_paper(replace(settings, model="votenet", out=tmp_path, scenes_per_step=1, epochs=5, detector_rate=1e30))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"point_features": ("normals",)}, "give --point-features height"),
+        ({"skip_rooms": ("scene0003", "scene0005_00")}, "none of the descriptions"),
+        ({"skip_rooms": ("scene3",)}, "no room or scan 'scene3' to skip"),
+        ({"shards": 3}, "2 scenes a step cannot be split into 3 shards"),
+    ],
+)
+def test_settings_that_do_not_fit_the_inputs(settings, options, message):
+    with pytest.raises(InputError, match=message):
+        train_paper(replace(settings, model="votenet-mlp", **options))
+
+
+@pytest.fixture(scope="module", params=PHOTOGRAPHED)
+def photographed(request, raw, tmp_path_factory):
+    """A real scan with a few of its real frames. Nothing is trained on these."""
+    folder, scan_id = tmp_path_factory.mktemp("photographed"), PHOTOGRAPHED[request.param]
+    prepare(raw / request.param, folder, Options(frame_step={"scannet": 10, "3rscan": 15}[request.param], workers=1))
+    prepared = PreparedSet(next(folder.glob(f"*/scans/{scan_id}.ply")).parents[1])
+    record = {"scene_id": scan_id, "object_id": prepared.table(scan_id).ids[0], "description": "the toilet"}
+    (prepared.folder / "one.json").write_text(json.dumps([record]))
+    return prepared, scan_id
+
+
+def test_the_frames_chosen_for_an_object_show_it_after_augmentation_too(photographed):
+    prepared, scan_id = photographed
+    corpus, architecture = Corpus(prepared, ["one"]), Architecture(encoder=image_text.SIGLIP, frames=1)
+    photos, frames, table = Photos(corpus, architecture), prepared.frames(scan_id), prepared.table(scan_id)
+    scan, object_ids = prepared.labelled_scan(scan_id)
+    seen = np.array([visible(frame, scan.points) for frame in frames])
+    shown = np.array([seen[:, object_ids == key].mean(1) for key in table.ids])
+    # Wherever some frame shows half of an object, the chosen frame must.
+    rows = np.flatnonzero((shown.max(1) > 0.5) & ~np.isin(table.labels, STRUCTURE))
+    chosen = []
+    for distortion in [Distortion(), *(Distortion.draw(np.random.default_rng(seed)) for seed in range(8))]:
+        moved = torch.from_numpy(centers(distortion.of_bounds(table.bounds[rows])))
+        chosen.append(photos.of_chunk(corpus.descriptions[scan_id], distortion).chosen_for(moved, architecture)[:, 0])
+        assert torch.equal(chosen[-1], chosen[0])
+    assert len(rows) >= 4
+    assert (shown[rows, chosen[0]] > 0.5).all()
+
+
+def test_the_multi_view_model_returns_the_real_frames_that_it_used(photographed, overfitted, siglip):
+    prepared, scan_id = photographed
+    frames, grounder = prepared.frames(scan_id), Grounder.load(overfitted("multi-view"))
+    scene = grounder.index(prepared.scan_path(scan_id), frames=prepared.frames_path(scan_id), align=False)
+    match = scene.ground("the toilet")[0]
+    expected = [
+        frames[row] for row in choose_frames(torch.tensor(match.box.center[None]), cameras_of(frames), 2, 0.9)[0]
+    ]
+    assert match.frames == tuple(frame.name for frame in expected)
+    assert scene.table.features["frame_vectors"][match.id] == pytest.approx(siglip.embed_frames(expected), abs=1e-3)
+    blind = grounder.index(prepared.scan_path(scan_id), align=False).ground("the toilet")[0]
+    assert blind.frames == ()
+    assert blind.score != match.score
