@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 from jaxtyping import Float
@@ -10,6 +10,13 @@ from jaxtyping import Float
 from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.scan import Frame, Scan
+
+Verdict = Literal["found", "several", "nothing"]
+
+NOTHING_FITS = 0.25
+"""Absent objects are rare in training, so a probability well under a half already means that nothing fits."""
+RIVAL_SHARE = 0.5
+"""A runner-up with this share of the winner's probability fits too."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +30,33 @@ class Ranking:
     """For the leading rows, the rows of the objects that the choice relied on."""
     frames: dict[int, tuple[str, ...]] = field(default_factory=dict)
     """For the leading rows, the names of the frames that were used."""
+    labels: dict[int, str] = field(default_factory=dict)
+    """For the leading rows, what each was found as, where that is not the table's label."""
+    notes: tuple[str, ...] = ()
+    """What in the sentence could not be used, in whole sentences."""
+    group: tuple[int, ...] = ()
+    """For a sentence that asks for a set, such as "all the chairs", the rows of that set."""
+
+    @property
+    def selected(self) -> tuple[int, ...]:
+        """Every row that the sentence fits, best first."""
+        if self.nothing > NOTHING_FITS:
+            return ()
+        rows = np.array(self.group or np.flatnonzero(self.probabilities > RIVAL_SHARE * self.probabilities.max()))
+        return tuple(sorted(rows.tolist(), key=lambda row: -self.probabilities[row]))
+
+    @property
+    def verdict(self) -> Verdict:
+        """It counts the selected rows, so the two always agree."""
+        count = len(self.selected)
+        return "nothing" if count == 0 else "found" if count == 1 else "several"
 
 
 class Ranker(Protocol):
+    @property
+    def facings(self) -> Float[np.ndarray, "objects 2"] | None:
+        """The level unit vector that each row's front faces; NaN for one with no front, None if the model has none."""
+
     def __call__(self, sentences: Sequence[str], viewpoint: Viewpoint | None) -> list[Ranking]: ...
 
 
@@ -36,4 +67,8 @@ class Model(Protocol):
         """The scan's objects, most confident first, with all that `encode` needs in `features`."""
 
     def encode(self, objects: ObjectTable, frames: Sequence[Frame]) -> Ranker:
-        """Do the work that all sentences about one scene share."""
+        """Do the work that all sentences about one scene share.
+
+        An object whose score is 1 is certain, label and all, whatever its features say. In a building, the features
+        "storey" and "floor_height" give each object's storey, from 0, and the height of the floor that it stands on.
+        """

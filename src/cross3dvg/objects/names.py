@@ -20,6 +20,10 @@ def label_chances(table: ObjectTable, classes: Sequence[str]) -> tuple[list[str]
         names, chances = table.features[LIKELY_LABELS], table.features[LABEL_PROBABILITIES]
     else:
         names, chances = np.array(table.labels)[:, None], np.ones((len(table), 1))
+    certain = table.scores == 1
+    if certain.any():
+        names = np.where(certain[:, None], np.array(table.labels)[:, None], names)
+        chances = np.where(certain[:, None], 1, chances)
     distinct, places = np.unique(names, return_inverse=True)
     column_of = np.array([columns.setdefault(plain(name), len(columns)) for name in distinct.tolist()])
     matrix = np.zeros((len(table), len(columns)), np.float32)

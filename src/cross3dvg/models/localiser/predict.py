@@ -74,6 +74,10 @@ class SceneRanker:
     def __call__(self, sentences: Sequence[str], viewpoint: Viewpoint | None) -> list[Ranking]:
         return [self._rank(sentence, viewpoint) for sentence in sentences]
 
+    @property
+    def facings(self) -> np.ndarray | None:
+        return None
+
     def _encode(self, zone: Zone, speakers: Sequence[Viewpoint] = ()) -> _EncodedZone:
         localiser, count = self._localiser, len(zone.rows)
         layout = lay_out(self._table.take(zone.rows), localiser.classes, localiser.lexicon, speakers)
