@@ -23,6 +23,7 @@ def drop_invalid_points(surface: Surface) -> None:
     if not valid.any():
         raise ValueError(f"none of its {len(valid):,} points has finite coordinates")
     surface.notes.append(f"dropped {np.count_nonzero(~valid):,} of {len(valid):,} points without finite coordinates")
+    surface.dropped_rows = np.flatnonzero(~valid)
     surface.points = surface.points[valid]
     if surface.colors is not None:
         surface.colors = surface.colors[valid]
@@ -50,3 +51,12 @@ def drop_false_colors(surface: Surface) -> None:
     elif are_label_colors(surface.colors):
         surface.colors = None
         surface.notes.append("ignored the colours: a few flat, vivid ones show labels, not the room")
+
+
+def drop_broken_textures(surface: Surface) -> None:
+    for texture in dict.fromkeys(material.texture for material in surface.materials if material.texture):
+        try:
+            texture.preview  # noqa: B018 (decodes it)
+        except (OSError, ValueError, SyntaxError) as error:
+            surface.notes.append(f"a texture cannot be read, so its colours are missing: {error}")
+            surface.materials = [material for material in surface.materials if material.texture is not texture]

@@ -16,8 +16,6 @@ Pixels = UInt8[np.ndarray, "height width 3"]
 
 # Pillow hands some other formats to outside programs.
 FORMATS = ("JPEG", "PNG", "PPM", "WEBP", "BMP", "TIFF", "TGA")
-TEXTURE_SIDE = 2048
-"""Enough for points 2 cm apart. A larger JPEG decodes much faster at a fraction of its size."""
 
 
 def open_image(data: bytes) -> "Image":
@@ -43,10 +41,3 @@ def checked(image: "Image") -> "Image":
 
 def rgb_pixels(image: "Image") -> Pixels:
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def texture_pixels(image: "Image") -> Pixels:
-    checked(image).draft("RGB", (TEXTURE_SIDE, TEXTURE_SIDE))
-    if (factor := min(image.size) // TEXTURE_SIDE) > 1:
-        image = image.convert("RGB").reduce(factor)
-    return rgb_pixels(image)

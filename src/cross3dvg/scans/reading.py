@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from cross3dvg.errors import InputError
 from cross3dvg.files import user_path
-from cross3dvg.scans.cleaning import all_finite, drop_false_colors, drop_invalid_points
+from cross3dvg.scans.cleaning import all_finite, drop_broken_textures, drop_false_colors, drop_invalid_points
 from cross3dvg.scans.folders import find_geometry, known_up
 from cross3dvg.scans.formats.arrays import from_array
 from cross3dvg.scans.frames.capture import Capture
@@ -72,6 +72,7 @@ def _read_intact(path: Path) -> tuple[Scan, np.ndarray | None]:
     surface = read_surface(path)
     if not all_finite(surface):
         raise InputError(f"{path}: some vertices have no finite coordinates")
+    drop_broken_textures(surface)
     color_vertices(surface)
     return _to_scan(surface, None, path.stem), surface.object_ids
 
@@ -136,6 +137,7 @@ def _read_geometry(file: Location, kind: str | None = None) -> Surface:
 def _finish(surface: Surface, capture: Capture | None, name: str) -> Scan:
     drop_invalid_points(surface)
     drop_false_colors(surface)
+    drop_broken_textures(surface)
     color_vertices(surface)
     add_samples(surface)
     return _to_scan(surface, capture, name)
@@ -152,4 +154,7 @@ def _to_scan(surface: Surface, capture: Capture | None, name: str) -> Scan:
         surface.usual_up or capture.usual_up,
         surface.usual_unit or capture.usual_unit,
         tuple(dict.fromkeys(capture.notes + surface.notes)),
+        tuple(surface.materials),
+        surface.dropped_rows,
+        surface.sampled,
     )

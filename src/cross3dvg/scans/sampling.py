@@ -5,7 +5,8 @@ from jaxtyping import Float, Int
 
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.scans.colors import MID_GREY
-from cross3dvg.scans.surface import Colors, Faces, Material, Surface
+from cross3dvg.scans.materials import Material, look_up
+from cross3dvg.scans.surface import Colors, Faces, Surface
 
 SPACING = 0.02
 """Metres between sampled points."""
@@ -43,6 +44,7 @@ def add_samples(surface: Surface) -> None:
     if surface.colors is not None:
         surface.colors = np.concatenate([surface.colors, _paint(surface, faces, owners, weights)])
     surface.points = np.concatenate([surface.points, _blend(surface.points, faces[owners], weights)])
+    surface.sampled = len(owners)
     surface.notes.append(f"the mesh is coarse: sampled {len(owners):,} more points from its triangles")
 
 
@@ -127,12 +129,6 @@ def _paint(surface: Surface, faces: Faces, owners: Int[np.ndarray, " samples"], 
 
 
 def _look_up(material: Material, uvs: Float[np.ndarray, "*places 2"] | None) -> np.ndarray:
-    if uvs is None:
-        return material.image[0, 0]
-    height, width = material.image.shape[:2]
-    uvs = np.nan_to_num(uvs, posinf=0, neginf=0)
-    # A texture repeats, but a coordinate on its very edge belongs to that edge.
-    uvs = np.where(np.abs(uvs - 0.5) <= 0.501, uvs, uvs - np.floor(uvs))
-    rows = ((1 - uvs[..., 1]) * height).astype(np.intp).clip(0, height - 1)
-    columns = (uvs[..., 0] * width).astype(np.intp).clip(0, width - 1)
-    return material.image[rows, columns]
+    if material.texture is None or uvs is None:
+        return np.array(material.color, np.uint8)
+    return material.tinted(look_up(material.texture.preview, uvs))

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int, UInt8
 
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.geometry.room_frame import RoomFrame
+from cross3dvg.scans.materials import Material
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,20 @@ class Scan:
     usual_unit: str | None = None
     notes: tuple[str, ...] = ()
     """What the reader dropped or assumed, in words for the user."""
+    materials: tuple[Material, ...] = ()
+    """Textures and flat colours on `faces`. Faces that none covers have their vertices' colours."""
+    dropped_rows: Int[np.ndarray, " dropped"] | None = None
+    """The input's rows or vertices that are not in `points`, in rising order. The others keep their order."""
+    sampled: int = 0
+    """How many of the last rows of `points` were sampled from `faces`, and so are not in the input."""
+
+    def input_rows(self, rows: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " own"]:
+        """Where rows of `points` are in the user's array, or among the file's vertices. Sampled ones are left out."""
+        rows = rows[rows < len(self.points) - self.sampled].astype(np.intp)
+        if self.dropped_rows is None:
+            return rows
+        kept_before = self.dropped_rows - np.arange(len(self.dropped_rows))
+        return rows + np.searchsorted(kept_before, rows, "right")
 
     def in_room_frame(self, room: RoomFrame) -> "Scan":
         frames = tuple(replace(frame, pose=room.pose_to_room(frame.pose)) for frame in self.frames)

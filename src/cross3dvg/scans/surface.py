@@ -3,29 +3,14 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Int, UInt8
 
 from cross3dvg.geometry.boxes import Points
-from cross3dvg.scans.images import Pixels, open_image, texture_pixels
+from cross3dvg.scans.materials import Material, Texture
 from cross3dvg.scans.storage import Location, read_bytes, referenced
 
 Colors = UInt8[np.ndarray, "points 3"]
 Faces = Int[np.ndarray, "faces 3"]
-
-
-@dataclass(frozen=True, eq=False)
-class Material:
-    """A texture or a flat colour on some of a surface's faces."""
-
-    faces: Int[np.ndarray, " covered"]
-    image: Pixels
-    """One pixel for a flat colour."""
-    corner_uvs: Float[np.ndarray, "covered 3 2"] | None = None
-    """With v = 0 at the image's bottom."""
-
-    @classmethod
-    def flat(cls, faces: Int[np.ndarray, " covered"], color: UInt8[np.ndarray, "3"]) -> "Material":
-        return cls(faces, color.reshape(1, 1, 3))
 
 
 @dataclass(eq=False)
@@ -38,18 +23,20 @@ class Surface:
     materials: list[Material] = field(default_factory=list)
     """They paint over the other colours."""
     object_ids: Int[np.ndarray, " points"] | None = None
+    dropped_rows: Int[np.ndarray, " dropped"] | None = None
+    sampled: int = 0
     usual_up: str | None = None
     usual_unit: str | None = None
     notes: list[str] = field(default_factory=list)
 
-    def load_texture(self, folder: Location, reference: str) -> Pixels | None:
+    def load_texture(self, folder: Location, reference: str) -> Texture | None:
         """A missing or broken texture costs the colours, not the scan."""
         file = referenced(folder, reference)
         if file is None:
             self.notes.append(f"the texture {reference!r} is not in the scan's folder, so its colours are missing")
             return None
         try:
-            return texture_pixels(open_image(read_bytes(file)))
+            return Texture(read_bytes(file))
         except (OSError, ValueError, SyntaxError) as error:
             self.notes.append(f"the texture {reference!r} cannot be read, so its colours are missing: {error}")
             return None

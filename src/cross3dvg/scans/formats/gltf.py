@@ -13,10 +13,10 @@ from trimesh.exchange.gltf import load_glb, load_gltf
 from trimesh.scene.transforms import SceneGraph
 
 from cross3dvg.scans.colors import MID_GREY, to_colors
-from cross3dvg.scans.images import Pixels, texture_pixels
 from cross3dvg.scans.limits import MAX_FACES, MAX_POINTS, check_count, check_promise
+from cross3dvg.scans.materials import Material, Texture
 from cross3dvg.scans.storage import Location, folder_of, read_bytes, referenced
-from cross3dvg.scans.surface import Material, Surface
+from cross3dvg.scans.surface import Surface
 
 UNREADABLE_EXTENSIONS = {
     "EXT_meshopt_compression",
@@ -62,7 +62,7 @@ def read(file: Location) -> Surface:
     if any(len(primitive["vertices"]) > 1 and not primitive["vertices"].any() for primitive, _ in placed):
         raise ValueError("damaged: a mesh in it cannot be decoded")
 
-    textures: dict[int, Pixels | None] = {}
+    textures: dict[int, Texture | None] = {}
     surface = _join([_to_surface(primitive, matrix, textures) for primitive, matrix in placed])
     is_textured = any(
         "baseColorTexture" in entry.get("pbrMetallicRoughness", ()) for entry in header.get("materials", ())
@@ -107,7 +107,7 @@ def _place(loaded: dict[str, Any]) -> list[tuple[Primitive, Float[np.ndarray, "4
     return [(primitives[name], matrix) for matrix, name in uses if "entities" not in primitives[name]]
 
 
-def _to_surface(primitive: Primitive, matrix: Float[np.ndarray, "4 4"], textures: dict[int, Pixels | None]) -> Surface:
+def _to_surface(primitive: Primitive, matrix: Float[np.ndarray, "4 4"], textures: dict[int, Texture | None]) -> Surface:
     surface = Surface(primitive["vertices"] @ matrix[:3, :3].T + matrix[:3, 3])
     visual = primitive.get("visual")
     colors = primitive.get("vertex_colors") if visual is None else visual.vertex_attributes.get("color")
@@ -125,14 +125,14 @@ def _to_surface(primitive: Primitive, matrix: Float[np.ndarray, "4 4"], textures
         if (image := _decode(material.baseColorTexture, textures)) is not None:
             surface.materials.append(Material(everywhere, image, np.asarray(visual.uv)[faces]))
     elif colors is None and material.baseColorFactor is not None:
-        surface.materials.append(Material.flat(everywhere, material.baseColorFactor[:3]))
+        surface.materials.append(Material(everywhere, color=tuple(material.baseColorFactor[:3].tolist())))
     return surface
 
 
-def _decode(image: Any, textures: dict[int, Pixels | None]) -> Pixels | None:
+def _decode(image: Any, textures: dict[int, Texture | None]) -> Texture | None:
     if id(image) not in textures:
         try:
-            textures[id(image)] = texture_pixels(image)
+            textures[id(image)] = Texture(image.fp.getvalue())
         except (OSError, ValueError, SyntaxError):
             textures[id(image)] = None
     return textures[id(image)]

@@ -12,8 +12,9 @@ from jaxtyping import Float, Int
 
 from cross3dvg.scans.colors import to_colors
 from cross3dvg.scans.limits import MAX_FACES, MAX_POINTS, check_count
+from cross3dvg.scans.materials import Material
 from cross3dvg.scans.storage import Location, folder_of, open_binary, read_text, referenced
-from cross3dvg.scans.surface import Faces, Material, Surface, triangulate
+from cross3dvg.scans.surface import Faces, Surface, triangulate
 
 BLOCK_CHARACTERS = 2**20
 # Options such as "-s 1 1 1" or "-clamp on" may stand before a texture's name, which may hold spaces.
@@ -169,7 +170,8 @@ def _add_materials(surface: Surface, folder: Location, contents: Contents) -> No
             if (image := images[settings["map_kd"]]) is not None and mapped.any():
                 surface.materials.append(Material(faces[mapped], image, uvs[face_uvs[mapped]]))
         elif surface.colors is None and re.fullmatch(r"([\d.]+\s+){3}", settings.get("kd", "") + " "):
-            surface.materials.append(Material.flat(faces, to_colors(np.array(settings["kd"].split(), float))))
+            color = to_colors(np.array([settings["kd"].split()], float))[0]
+            surface.materials.append(Material(faces, color=tuple(color.tolist())))
 
 
 def _read_libraries(surface: Surface, folder: Location, references: list[str]) -> dict[str, dict[str, str]]:

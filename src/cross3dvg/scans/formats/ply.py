@@ -5,8 +5,9 @@ import numpy as np
 from cross3dvg.scans.colors import follow_labels, to_colors
 from cross3dvg.scans.formats.columns import Columns, from_named, named_colors, stack
 from cross3dvg.scans.formats.ply_elements import Element, read_elements
+from cross3dvg.scans.materials import Material
 from cross3dvg.scans.storage import Location, folder_of, open_binary, size_of
-from cross3dvg.scans.surface import Material, Surface, triangulate
+from cross3dvg.scans.surface import Surface, triangulate
 
 UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
 SPLAT_COLOR_NAMES = ("f_dc_0", "f_dc_1", "f_dc_2")
