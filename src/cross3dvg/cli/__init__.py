@@ -5,8 +5,10 @@ import importlib
 import logging
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from cross3dvg.errors import InputError
+from cross3dvg.files import guarding_inputs
 
 # Only the chosen command's module is imported, which keeps start-up short.
 COMMANDS = {
@@ -23,6 +25,8 @@ COMMANDS = {
     "evaluate": "Score a model or a predictions file on a set.",
     "benchmark": "Run the source-by-target table from a config file.",
 }
+SERVERS = ("serve", "annotate", "mcp")
+"""They may run for weeks, so they keep no list of all that they read."""
 
 
 def _usage() -> str:
@@ -55,9 +59,9 @@ def _dispatch(arguments: Sequence[str]) -> None:
         import tyro
 
         module = importlib.import_module(f"cross3dvg.cli.{command.replace('-', '_')}")
-        tyro.cli(
-            module.run, args=_joined_axes(options), prog=f"cross3dvg {command}", config=(tyro.conf.FlagCreatePairsOff,)
-        )
+        with nullcontext() if command in SERVERS else guarding_inputs():
+            config = (tyro.conf.FlagCreatePairsOff,)
+            tyro.cli(module.run, args=_joined_axes(options), prog=f"cross3dvg {command}", config=config)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

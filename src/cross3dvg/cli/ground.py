@@ -2,7 +2,7 @@ from pathlib import Path
 
 from cross3dvg.cli.options import USUAL_INDEXING, Indexing
 from cross3dvg.cli.output import print_answers, write_views
-from cross3dvg.files import refuse_to_overwrite
+from cross3dvg.files import check_outputs
 from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.grounding.scene import check_question
 
@@ -35,8 +35,8 @@ def run(
     """
     check_question(text, top)
     viewpoint = Viewpoint.if_given(position, facing)
-    refuse_to_overwrite(scan, picture, export)
     scene = indexing.scene(scan)
+    check_outputs(picture, export)
     answers = scene.ground_many(text, top, viewpoint)
     write_views(scene, answers, picture, export)
     print_answers(answers, json)

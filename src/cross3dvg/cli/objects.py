@@ -3,7 +3,7 @@ from pathlib import Path
 
 from cross3dvg.cli.options import USUAL_INDEXING, Indexing
 from cross3dvg.cli.output import object_line, write_views
-from cross3dvg.files import refuse_to_overwrite
+from cross3dvg.files import check_outputs
 
 
 def run(
@@ -24,8 +24,8 @@ def run(
         export: Write the room with its leading objects to this GLB file.
         json: Print JSON.
     """
-    refuse_to_overwrite(scan, save, picture, export)
     scene = indexing.scene(scan)
+    check_outputs(picture, export)
     if save:
         scene.save(save)
     write_views(scene, [], picture, export)

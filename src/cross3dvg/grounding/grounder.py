@@ -7,7 +7,7 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from cross3dvg.errors import InputError
-from cross3dvg.files import user_path
+from cross3dvg.files import note_read, user_path
 from cross3dvg.geometry.boxes import enclosing
 from cross3dvg.geometry.conventions import stated_frame
 from cross3dvg.geometry.room_frame import RoomFrame
@@ -68,6 +68,7 @@ class Grounder:
         """
         if isinstance(source, str | os.PathLike):
             path = user_path(source)
+            note_read(path)
             if is_saved_scene(path):
                 if up or unit or frames:
                     raise InputError(f"{path}: a saved scene is already indexed, so up, unit and frames do not apply")

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from cross3dvg.errors import InputError
+from cross3dvg.files import SCENE_SIGNATURE as HEADER
 from cross3dvg.files import replacing
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.scan import Scan
 
 SCENE_FORMAT = 1
-HEADER = "cross3dvg_scene"
 SUFFIX = ".scene"
 FEATURE_PREFIX = "feature_"
 MOST_POINTS = 1_000_000
@@ -51,7 +51,7 @@ def write_scene(path: Path, table: ObjectTable, room: RoomFrame, scan: Scan | No
         arrays["points"] = scan.points[rows].astype(np.float32)
         if scan.colors is not None:
             arrays["point_colors"] = scan.colors[rows]
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with replacing(path, updating=is_saved_scene(path)) as scratch, scratch.open("wb") as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from cross3dvg.errors import InputError
-from cross3dvg.files import read_json
+from cross3dvg.files import note_read, read_json
 from cross3dvg.geometry.boxes import Bounds, bounds_from, centers, enclosing, sizes
 
 STRUCTURE = ("wall", "floor", "ceiling")
@@ -88,6 +88,7 @@ def read_table(path: Path) -> ObjectTable:
 def read_table_json(path: Path) -> Any:
     if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path}: an objects table may be {MAX_TABLE_BYTES >> 20} MiB at most")
+    note_read(path)
     return read_json(path)
 
 
