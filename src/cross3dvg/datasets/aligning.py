@@ -1,6 +1,7 @@
 """The room frame of whatever a path holds: by the labels of a 3RScan folder, or else by geometry."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from cross3dvg.datasets.rscan_alignment import align_folder, is_labelled, read_matrices
@@ -27,7 +28,7 @@ def align_scan(
         room = align_folder(path) if is_labelled(path) and not is_stated else level(scan, up, unit, path)
     if out is not None:
         write_scan(out, scan.in_room_frame(room))
-    return RoomFrame(room.matrix, scan.notes + room.notes)
+    return replace(room, notes=scan.notes + room.notes)
 
 
 def describe(room: RoomFrame, as_json: bool = False) -> str:

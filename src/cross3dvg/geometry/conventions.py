@@ -1,6 +1,8 @@
 """Up axes and units as users and file formats name them."""
 
 import math
+import re
+from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float
@@ -11,6 +13,8 @@ from cross3dvg.geometry.room_frame import RoomFrame
 Direction = Float[np.ndarray, "3"]
 Rotation = Float[np.ndarray, "3 3"]
 """Its rows are the new frame's axes, so the third is up."""
+Up = str | Sequence[float] | np.ndarray
+"""An axis such as "z" or "-y", or a vector that points at the ceiling: gravity with its sign changed."""
 
 AXIS_TURNS: dict[str, Rotation] = {
     "+z": np.array([[1.0, 0, 0], [0, 1, 0], [0, 0, 1]]),
@@ -32,13 +36,25 @@ SPELLINGS = {
 }
 
 
-def parse_up(up: str) -> str:
-    """The key of `AXIS_TURNS` for "z", "+Y", "-x" and the like. The sign may follow: "y-"."""
-    word = str(up).strip().lower()
-    for name in (word, f"+{word}", word[::-1]):
-        if name in AXIS_TURNS:
-            return name
-    raise InputError(f"up must be x, y or z, with or without a sign, not {up!r}")
+def parse_up(up: Up) -> Direction:
+    """The unit vector for "z", "+Y", "-x" or "y-", or for three numbers, which may be text: "0, 0.2, 9.8"."""
+    if (name := axis_name(up)) is not None:
+        return AXIS_TURNS[name][2]
+    try:
+        numbers = re.split(r"[\s,;]+", up.strip("[]() ")) if isinstance(up, str) else up
+        vector = np.asarray_chkfinite(numbers, dtype=float).reshape(3)
+    except (TypeError, ValueError):
+        vector = np.zeros(3)
+    if not vector.any():
+        raise InputError(f"up must be x, y or z, with or without a sign, or a vector that points up, not {up!r}")
+    vector = vector / np.abs(vector).max()
+    return vector / np.linalg.norm(vector)
+
+
+def axis_name(up: Up) -> str | None:
+    """The key of `AXIS_TURNS`, where `up` names an axis."""
+    word = up.strip().lower() if isinstance(up, str) else ""
+    return next((name for name in (word, f"+{word}", word[::-1]) if name in AXIS_TURNS), None)
 
 
 def parse_unit(unit: str | float) -> float:
@@ -64,7 +80,15 @@ def nearest_axis(direction: Direction) -> str:
     return max(AXIS_TURNS, key=lambda name: float(AXIS_TURNS[name][2] @ direction))
 
 
-def stated_frame(up: str | None = None, unit: str | float | None = None) -> RoomFrame:
+def shortest_turn(up: Direction) -> Rotation:
+    """The exact turn of the nearest input axis, followed by the least tilt that makes `up` vertical."""
+    turn = AXIS_TURNS[nearest_axis(up)]
+    x, y, z = turn @ up
+    cross = np.array([[0, 0, -x], [0, 0, -y], [x, y, 0]])
+    return (np.eye(3) + cross + cross @ cross / (1 + z)) @ turn
+
+
+def stated_frame(up: Up | None = None, unit: str | float | None = None) -> RoomFrame:
     """An exact turn and scale, with nothing estimated. What is not stated is +z and metres."""
-    turn = AXIS_TURNS["+z" if up is None else parse_up(up)]
+    turn = shortest_turn(parse_up("+z" if up is None else up))
     return RoomFrame.from_parts(turn, 1.0 if unit is None else parse_unit(unit))

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from cross3dvg.geometry.boxes import Bounds, Box, Points, centers, sizes
+from cross3dvg.geometry.floors import Floors
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +16,7 @@ class RoomFrame:
     matrix: Float[np.ndarray, "4 4"] = field(default_factory=lambda: np.eye(4))
     notes: tuple[str, ...] = ()
     """What was decided and why, in words for the user."""
+    floors: Floors = field(default_factory=Floors)
 
     @classmethod
     def from_parts(

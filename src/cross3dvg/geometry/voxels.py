@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from cross3dvg.geometry.boxes import Bounds, Points
 from cross3dvg.geometry.kernels import kernel
@@ -12,6 +12,8 @@ AXIS_BITS = 21
 """A cell's key packs its x, y and z numbers into this many bits each."""
 MARGIN_CELLS = 1
 """Empty cells below the lowest point, so that every cell has neighbours on both sides."""
+OFF_ROUND_NUMBERS = 0.3183
+"""This offset, in cells, keeps coordinates that were rounded to millimetres off the cell walls."""
 STEPS_PER_VOXEL = 4096
 
 
@@ -37,15 +39,25 @@ def cell_keys(points: Points, size: float) -> tuple[np.ndarray, np.ndarray]:
         for axis in range(3):
             origin[axis] = min(origin[axis], points[row, axis])
     for axis in range(3):
-        # An irrational offset keeps coordinates rounded to millimetres off the cell walls.
-        origin[axis] -= (MARGIN_CELLS + 0.3183) * size
+        origin[axis] -= (MARGIN_CELLS + OFF_ROUND_NUMBERS) * size
+    return keys_from(points, origin, size), origin
+
+
+def origin_around(middle: Float[np.ndarray, "3"], size: float) -> Float[np.ndarray, "3"]:
+    """For clouds that come in parts: the origin of a grid that reaches a million cells each way from `middle`."""
+    return (np.floor(np.asarray(middle, float) / size) - 2 ** (AXIS_BITS - 1) - OFF_ROUND_NUMBERS) * size
+
+
+@kernel
+def keys_from(points: Points, origin: Float[np.ndarray, "3"], size: float) -> Int[np.ndarray, " points"]:
+    """The keys in a grid with this origin. Points beyond the grid share its outermost cells."""
     keys = np.empty(len(points), np.int64)
     for row in range(len(points)):
         key = 0
         for axis in range(3):
-            key = key << AXIS_BITS | int(min((points[row, axis] - origin[axis]) / size, 2.0**AXIS_BITS - 2))
+            key = key << AXIS_BITS | int(min(max((points[row, axis] - origin[axis]) / size, 0), 2.0**AXIS_BITS - 2))
         keys[row] = key
-    return keys, origin
+    return keys
 
 
 @kernel

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cross3dvg.errors import InputError
-from cross3dvg.geometry.conventions import stated_frame
+from cross3dvg.geometry.conventions import Up, stated_frame
 from cross3dvg.geometry.levelling import floor_height
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.models.protocol import Model
@@ -15,7 +15,7 @@ from cross3dvg.scans.scan import Scan
 
 
 def find_objects(
-    model: Model, scan: Scan, align: bool, up: str | None, unit: str | float | None, name: object
+    model: Model, scan: Scan, align: bool, up: Up | None, unit: str | float | None, name: object
 ) -> tuple[ObjectTable, RoomFrame, Scan]:
     """The objects, the room frame, and the scan in that frame. Messages name the input as `name`."""
     room = level(scan, up, unit, name) if align else _on_the_floor(scan, stated_frame(up, unit))

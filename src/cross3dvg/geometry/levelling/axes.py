@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cross3dvg.geometry.conventions import AXIS_TURNS, Direction, Rotation, nearest_axis
+from cross3dvg.geometry.conventions import Direction, Rotation, shortest_turn
 from cross3dvg.geometry.levelling.surface import Surface
 
 FACING = np.cos(np.radians(10))
@@ -42,14 +42,6 @@ def frame_about(surface: Surface, up: Direction) -> Rotation:
     """The frame with this up whose x and y follow the walls: of four such, the nearest to the input's own axes."""
     upright = shortest_turn(up)
     return turn_about_z(wall_angle(surface, upright)) @ upright
-
-
-def shortest_turn(up: Direction) -> Rotation:
-    """The exact turn of the nearest input axis, followed by the least tilt that makes `up` vertical."""
-    turn = AXIS_TURNS[nearest_axis(up)]
-    x, y, z = turn @ up
-    cross = np.array([[0, 0, -x], [0, 0, -y], [x, y, 0]])
-    return (np.eye(3) + cross + cross @ cross / (1 + z)) @ turn
 
 
 def turn_about_z(angle: float) -> Rotation:

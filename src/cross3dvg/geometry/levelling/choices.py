@@ -23,12 +23,14 @@ USUAL_UNIT_ODDS = 10
 IMPOSSIBLE = -30.0
 
 
-def choose_up(tiles: list[Surface], axes: Rotation, usual_up: str, usual_unit: float | None) -> tuple[Direction, float]:
+def choose_up(
+    tiles: list[Surface], axes: Rotation, usual_up: Direction, usual_unit: float | None
+) -> tuple[Direction, float]:
     """The likeliest of the six directions along `axes`, and its probability."""
     directions = np.concatenate([axes, -axes])
     log_odds = np.mean([log_chances("up", up_features(tile.turned(axes))) for tile in tiles], axis=0)
     log_odds += LOG_ODDS_OF_ANY_AXIS[np.digitize(np.abs(directions).max(1), [ROUGHLY_ALONG, ALONG])]
-    log_odds += LOG_ODDS_OF_USUAL_AXIS[np.digitize(directions @ AXIS_TURNS[usual_up][2], [NEAR, ALONG])]
+    log_odds += LOG_ODDS_OF_USUAL_AXIS[np.digitize(directions @ usual_up, [NEAR, ALONG])]
     contenders = np.flatnonzero(log_odds > log_odds.max() - CONTENDING)
     directions, log_odds = directions[contenders], log_odds[contenders]
     if len(contenders) > 1:

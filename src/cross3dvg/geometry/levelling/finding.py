@@ -9,12 +9,14 @@ from cross3dvg.geometry.conventions import (
     METRES_IN,
     Direction,
     Rotation,
+    Up,
     nearest_axis,
     parse_unit,
     parse_up,
+    shortest_turn,
     unit_name,
 )
-from cross3dvg.geometry.levelling.axes import facing_shares, main_axes, shortest_turn, turn_about_z
+from cross3dvg.geometry.levelling.axes import facing_shares, main_axes, turn_about_z
 from cross3dvg.geometry.levelling.choices import choose_unit, choose_up
 from cross3dvg.geometry.levelling.floor import floor_level, frame_on_floor
 from cross3dvg.geometry.levelling.surface import MIN_POINTS, Surface, Survey, robust_bounds, survey
@@ -41,7 +43,7 @@ NO_TILT = 0.3
 def find_room_frame(
     points: Points,
     *,
-    up: str | None = None,
+    up: Up | None = None,
     unit: str | float | None = None,
     usual_up: str | None = None,
     usual_unit: str | None = None,
@@ -59,7 +61,9 @@ def find_room_frame(
     except InputError as error:
         if stated_up is None or scale is None:
             raise InputError(f"does not look like a room: {error}; to use it anyway, give --up and --unit") from None
-        return _placed(cloud, AXIS_TURNS[stated_up], scale, None, ("Taken as stated: it does not look like a room.",))
+        return _placed(
+            cloud, shortest_turn(stated_up), scale, None, ("Taken as stated: it does not look like a room.",)
+        )
 
     doubts: list[str] = []
     likely_scale = scale or (parse_unit(usual_unit) if usual_unit else None)
@@ -125,9 +129,8 @@ def _is_bare(aligned: Surface) -> bool:
     return bool(is_inside.mean() < LEAST_FURNITURE_SHARE and facing_shares(aligned, np.eye(3)).sum() > BOX_FACING_SHARE)
 
 
-def _axis_near(axes: Rotation, stated_up: str) -> Direction:
+def _axis_near(axes: Rotation, stated: Direction) -> Direction:
     """The room's axis nearest to the stated one, which picks a side but leaves the tilt to be found."""
-    stated = AXIS_TURNS[stated_up][2]
     nearest = max(np.concatenate([axes, -axes]), key=lambda axis: axis @ stated)
     return nearest if nearest @ stated > np.cos(np.radians(MOST_TILT_FROM_STATED_UP)) else stated
 

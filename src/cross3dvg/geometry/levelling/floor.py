@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cross3dvg.geometry.conventions import Direction, Rotation
-from cross3dvg.geometry.levelling.axes import FACING, fit_up, frame_about, shortest_turn
+from cross3dvg.geometry.conventions import Direction, Rotation, shortest_turn
+from cross3dvg.geometry.levelling.axes import FACING, fit_up, frame_about
 from cross3dvg.geometry.levelling.surface import Surface
 
 BELOW_PENALTY = 8.0

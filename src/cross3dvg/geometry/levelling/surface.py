@@ -7,7 +7,7 @@ from jaxtyping import Float
 
 from cross3dvg.geometry.boxes import Bounds, Points, sizes
 from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
-from cross3dvg.geometry.voxels import voxelise
+from cross3dvg.geometry.voxels import OFF_ROUND_NUMBERS, voxelise
 
 PerSample = Float[np.ndarray, " samples"]
 
@@ -25,7 +25,7 @@ TILE_HEIGHTS = 3.5
 
 HASH_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 HASH_BLOCK = 8192
-RANK_STEPS, OFF_ROUND_NUMBERS = 250, 0.3183
+RANK_STEPS = 250
 
 
 @dataclass(frozen=True, eq=False)
