@@ -27,6 +27,30 @@ export function say(node, text, tone = "") {
   node.dataset.tone = tone;
 }
 
+/** An error whose message is meant for the user. */
+export class PlainError extends Error {}
+
+/** What to tell the user. Any other error is a fault in the page, which the browser's console gets in full. */
+export function plainly(error) {
+  if (error instanceof PlainError) return error.message;
+  reportError(error);
+  return "Something went wrong in this page. Please reload it.";
+}
+
+/** A handler that ignores a double click's second half, and any call while the last one is still at work. */
+export function singly(action) {
+  let running = false;
+  return async (event, ...rest) => {
+    if (running || event?.detail > 1) return event?.preventDefault?.();
+    running = true;
+    try {
+      return await action(event, ...rest);
+    } finally {
+      running = false;
+    }
+  };
+}
+
 export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const dimensions = (size) => `${size.map((side) => side.toFixed(2)).join(" × ")} m`;

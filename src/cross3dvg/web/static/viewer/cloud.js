@@ -18,8 +18,8 @@ export class Cloud {
       ...{ colors: this.target.texture, depths: this.target.depthTexture },
       ...{ pixel: new three.Vector2(), probe: new three.Vector2() },
       sight: [0, 0, 0, 0],
-      litLow: new Float32Array(3 * LIT_BOXES),
-      litHigh: new Float32Array(3 * LIT_BOXES),
+      litCount: 0,
+      litBox: new Float32Array(16 * LIT_BOXES),
       litTint: new Float32Array(4 * LIT_BOXES),
     };
     this.uniforms = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, { value }]));
@@ -69,16 +69,24 @@ export class Cloud {
     for (const [name, value] of Object.entries(values)) this.uniforms[name].value = value;
   }
 
-  /** Points in these `{bounds, tint}` are never cut away, and the rest of the room steps back. */
+  /** Points in these `{box, tint}` are never cut away, and the rest of the room steps back. */
   light(boxes) {
-    const { litLow, litHigh, litTint } = this.uniforms;
-    for (let slot = 0; slot < LIT_BOXES; slot++) {
-      const box = boxes[slot];
-      litLow.value.set(box?.bounds.min.toArray() ?? [0, 0, 0], 3 * slot);
-      litHigh.value.set(box?.bounds.max.toArray() ?? [0, 0, 0], 3 * slot);
-      litTint.value.set(box?.tint ?? [0, 0, 0, 0], 4 * slot);
-    }
-    this.set({ dimming: boxes.length ? 0.94 : 1 });
+    const shown = boxes.slice(0, LIT_BOXES);
+    shown.forEach(({ box, tint }, slot) => {
+      box.toUnitCube(0.01).toArray(this.uniforms.litBox.value, 16 * slot);
+      this.uniforms.litTint.value.set(tint, 4 * slot);
+    });
+    this.set({ litCount: shown.length, dimming: shown.length ? 0.94 : 1 });
+  }
+
+  /** At most `count` of the room's points, spread over all of it. */
+  sample(count) {
+    const { position } = this.room.geometry.attributes;
+    const stride = Math.ceil(position.count / count);
+    this.room.updateMatrix();
+    return Array.from({ length: Math.ceil(position.count / stride) }, (_, step) =>
+      new three.Vector3().fromBufferAttribute(position, step * stride).applyMatrix4(this.room.matrix),
+    );
   }
 
   resize(width, height) {

@@ -1,8 +1,7 @@
 // Boxes and their tags, drawn over the points as SVG and text: sharp at any zoom, and never hidden by furniture.
 import { make } from "../dom.js";
-import { Vector3 } from "../vendor/three.js";
+import { CORNERS } from "./box.js";
 
-const CORNERS = [...Array(8).keys()];
 const EDGES = CORNERS.flatMap((corner) => [1, 2, 4].filter((bit) => !(corner & bit)).map((bit) => [corner, bit]));
 const AXES = { 1: "x", 2: "y", 4: "z" };
 const TAG_GAP = 6;
@@ -24,7 +23,7 @@ export class Overlay {
     for (const layer of [this.lines, this.tags]) layer.setAttribute("aria-hidden", "true");
   }
 
-  /** Marks are `{bounds, kind, lead, label, note, linkTo, onClick}`. Earlier ones win where tags collide. */
+  /** Marks are `{box, kind, lead, label, note, linkTo, onClick}`. Earlier ones win where tags collide. */
   set(marks) {
     this.#items = marks.map((mark) => {
       const texts = { lead: mark.lead, label: mark.label, note: mark.note };
@@ -37,8 +36,7 @@ export class Overlay {
     this.tags.replaceChildren(...this.#items.map((item) => item.tag).filter(Boolean));
   }
 
-  draw(camera, width, height) {
-    const screen = new Screen(camera, width, height);
+  draw(screen) {
     // Measure every tag before moving any, or each would force a layout of its own.
     const sizes = this.#items.map(({ tag }) => tag && [tag.offsetWidth, tag.offsetHeight]);
     const taken = [];
@@ -49,7 +47,7 @@ export class Overlay {
   }
 }
 
-class Screen {
+export class Screen {
   constructor(camera, width, height) {
     Object.assign(this, { camera, width, height });
   }
@@ -78,30 +76,25 @@ class Screen {
   }
 }
 
-function cornerOf({ min, max }, corner) {
-  return new Vector3((corner & 1 ? max : min).x, (corner & 2 ? max : min).y, (corner & 4 ? max : min).z);
-}
-
-function outline({ bounds, linkTo, front, back, link }, screen) {
-  const eye = screen.camera.position;
-  const faces = (corner, bit) =>
-    corner & bit ? eye[AXES[bit]] > bounds.max[AXES[bit]] : eye[AXES[bit]] < bounds.min[AXES[bit]];
+function outline({ box, linkTo, front, back, link }, screen) {
+  const eye = box.toLocal(screen.camera.position);
+  const faces = (corner, bit) => (corner & bit ? 1 : -1) * eye[AXES[bit]] > box.size[AXES[bit]] / 2;
   const paths = { front: "", back: "" };
   for (const [corner, along] of EDGES) {
     const side = [1, 2, 4].some((bit) => bit !== along && faces(corner, bit)) ? "front" : "back";
-    paths[side] += screen.segment(cornerOf(bounds, corner), cornerOf(bounds, corner | along));
+    paths[side] += screen.segment(box.corner(corner), box.corner(corner | along));
   }
   front.setAttribute("d", paths.front);
   back.setAttribute("d", paths.back);
-  if (linkTo) link.setAttribute("d", screen.segment(bounds.getCenter(new Vector3()), linkTo.getCenter(new Vector3())));
+  if (linkTo) link.setAttribute("d", screen.segment(box.center, linkTo.center));
 }
 
-function placeTag({ bounds, kind, tag }, [width, height], screen, taken) {
+function placeTag({ box, kind, tag }, [width, height], screen, taken) {
   tag.style.visibility = "hidden";
-  const middle = screen.spot(bounds.getCenter(new Vector3()));
+  const middle = screen.spot(box.center);
   if (!middle || middle[0] < 0 || middle[0] > screen.width || middle[1] < 0 || middle[1] > screen.height) return;
   // A bare name sits on its object; a box's tag sits above the box.
-  const summit = Math.min(...CORNERS.map((corner) => screen.spot(cornerOf(bounds, corner))?.[1] ?? Infinity));
+  const summit = Math.min(...CORNERS.map((corner) => screen.spot(box.corner(corner))?.[1] ?? Infinity));
   const wanted = kind === "name" ? middle[1] - height / 2 : Math.max(summit - height - TAG_GAP, TAG_GAP);
   const left = Math.max(0, Math.min(middle[0] - width / 2, screen.width - width));
   for (const row of kind === "name" ? NAME_ROWS : TAG_ROWS) {

@@ -1,7 +1,7 @@
 // GLSL. The first pass draws the room, less whatever would block the view; the second shades it from the depth of
 // each pixel's neighbours, which gives shape even to a scan without colour.
 
-export const LIT_BOXES = 2;
+export const LIT_BOXES = 16;
 
 const SURFACE = `
   uniform float relief;
@@ -16,7 +16,8 @@ const PLACEMENT = `${SURFACE}
   attribute vec2 outward;
   uniform float cut, ground, seeIn, dimming;
   uniform vec4 sight;
-  uniform vec3 litLow[${LIT_BOXES}], litHigh[${LIT_BOXES}];
+  uniform int litCount;
+  uniform mat4 litBox[${LIT_BOXES}];
   uniform vec4 litTint[${LIT_BOXES}];
 
   // Whether a place lies between the camera and the ball that the view is focused on.
@@ -32,8 +33,8 @@ const PLACEMENT = `${SURFACE}
     bool nearWall = height > 0.14 && dot(outward, cameraPosition.xy - place.xy) > -0.3 * length(outward);
     bool shown = place.z < cut && !(seeIn > 0.5 && (nearWall || (height > 1.2 && blocksSight(place))));
     shade = color * dimming;
-    for (int box = 0; box < ${LIT_BOXES}; box++) {
-      if (all(greaterThan(place, litLow[box])) && all(lessThan(place, litHigh[box]))) {
+    for (int box = 0; box < litCount; box++) {
+      if (all(lessThan(abs((litBox[box] * vec4(place, 1.0)).xyz), vec3(0.5)))) {
         shade = mix(color, litTint[box].rgb, litTint[box].a);
         shown = true;
       }

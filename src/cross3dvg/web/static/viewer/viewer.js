@@ -1,8 +1,11 @@
 // The 3D view that all pages share. It works in the room frame (metres, z up), and draws only when something changes.
 import { make, say } from "../dom.js";
 import { Box3, OrbitControls, PerspectiveCamera, Raycaster, Vector2, Vector3 } from "../vendor/three.js";
+import { Box } from "./box.js";
 import { Cloud } from "./cloud.js";
-import { Overlay } from "./overlay.js";
+import { Handles } from "./handles.js";
+import { Overlay, Screen } from "./overlay.js";
+import { clearestDirection } from "./sight.js";
 
 // A target is lit but not tinted, since the worker has to describe its colour.
 const TINTS = { match: [0.3, 0.58, 1, 0.42], truth: [0.2, 0.86, 0.5, 0.35], target: [0, 0, 0, 0] };
@@ -15,12 +18,9 @@ const HELP = "Arrow keys orbit, with Shift they pan, plus and minus zoom, and Ho
 
 export const isStructure = (object) => STRUCTURE.includes(object.label.toLowerCase());
 
-function boundsOf({ center, size }) {
-  return new Box3().setFromCenterAndSize(new Vector3(...center), new Vector3(...size));
-}
-
 export class Viewer {
-  #objects = [];
+  /** What a click can pick: `{label, center, size}`, and optionally `rotation` and `score`. */
+  objects = [];
   #room = null;
   #frame = null;
   #pointsChanged = true;
@@ -28,13 +28,14 @@ export class Viewer {
   #size = [0, 0];
   #atHome = false;
 
-  /** `onPick` gets the clicked object or null; `onMove` is called when the user has moved the camera. */
+  /** `onPick` gets the clicked object and point, or nulls; `onMove` is called when the user has moved the camera. */
   constructor(stage, { onPick, onMove } = {}) {
     Object.assign(this, { stage, onPick, onMove });
     this.canvas = stage.appendChild(
       make("canvas", { tabIndex: 0, role: "application", "aria-label": `Room. ${HELP}` }),
     );
     this.overlay = new Overlay(stage);
+    this.handles = new Handles(stage);
     this.notice = stage.appendChild(make("p.notice", { role: "status" }));
     this.camera = new PerspectiveCamera(40, 1, 0.1, 200);
     this.camera.up.set(0, 0, 1);
@@ -57,7 +58,7 @@ export class Viewer {
   }
 
   show(points, objects) {
-    this.#objects = objects;
+    this.objects = objects;
     if (!this.cloud) return;
     this.#room = this.cloud.load(points);
     const [floor, top] = [this.#room.min.z, this.#room.max.z];
@@ -76,17 +77,26 @@ export class Viewer {
   mark(marks) {
     const placed = marks.map((mark) => ({
       ...mark,
-      bounds: boundsOf(mark.object),
-      linkTo: mark.linkTo && boundsOf(mark.linkTo),
-      onClick: () => this.onPick?.(mark.object),
+      box: new Box(mark.object),
+      linkTo: mark.linkTo && new Box(mark.linkTo),
+      onClick: () => this.onPick?.(mark.object, null),
     }));
     this.overlay.set(placed);
-    const lit = placed
-      .filter((mark) => mark.kind in TINTS)
-      .map((mark) => ({ bounds: mark.bounds.clone().expandByScalar(0.01), tint: TINTS[mark.kind] }));
+    const lit = placed.filter(({ kind }) => kind in TINTS).map(({ box, kind }) => ({ box, tint: TINTS[kind] }));
     this.cloud?.light(lit);
     this.#redraw(JSON.stringify(lit) !== this.#lit);
     this.#lit = JSON.stringify(lit);
+  }
+
+  /** Put handles on the faces of an object's box, or on none. `onResize` gets its new `center` and `size`. */
+  grip(object, onResize) {
+    this.handles.set(object && new Box(object), onResize);
+    this.#redraw(false);
+  }
+
+  /** The height of the floor on show. */
+  get ground() {
+    return this.#room?.min.z ?? 0;
   }
 
   home() {
@@ -100,14 +110,28 @@ export class Viewer {
     this.#atHome = true;
   }
 
-  /** Look at an object from the room's side of it, with some of its surroundings. */
+  /** Look at an object from where the least is in the way, with some of its surroundings. */
   focus(object) {
     if (!this.#room) return;
     const middle = new Vector3(...object.center);
     const inward = this.#room.getCenter(new Vector3()).sub(middle).setZ(0);
-    const direction = inward.length() > 0.3 ? inward.normalize().setZ(0.75).normalize() : HOME_DIRECTION;
+    const drawn = this.cloud.sample(60_000).filter(({ z }) => z < this.cutSlider.valueAsNumber);
+    const distance = 3.4 + 1.3 * Math.hypot(...object.size);
+    const direction = clearestDirection(new Box(object), drawn, inward.length() > 0.3 ? inward : HOME_DIRECTION);
     this.cloud.set({ sight: [...object.center, 0.45 + Math.hypot(...object.size) / 2] });
-    this.#look(middle, direction, 3.4 + 1.3 * Math.hypot(...object.size));
+    this.#look(middle, direction, distance);
+    this.#atHome = false;
+  }
+
+  /** Where the camera is, as plain data that `restore` takes. Null while it shows the whole room. */
+  pose() {
+    return this.#atHome ? null : { position: this.camera.position.toArray(), target: this.controls.target.toArray() };
+  }
+
+  restore(pose) {
+    if (!pose) return this.home();
+    const target = new Vector3(...pose.target);
+    this.#look(target, new Vector3(...pose.position).sub(target), 1);
     this.#atHome = false;
   }
 
@@ -172,7 +196,9 @@ export class Viewer {
     this.canvas.addEventListener("pointerdown", (event) => (pressed = event));
     this.canvas.addEventListener("click", (event) => {
       const dragged = Math.hypot(event.clientX - pressed?.clientX, event.clientY - pressed?.clientY);
-      if (this.#room && dragged < CLICK_SLACK_PIXELS) this.onPick?.(this.#objectAt(event));
+      if (!this.#room || !(dragged < CLICK_SLACK_PIXELS)) return;
+      const point = this.#surfaceAt(event);
+      this.onPick?.(point && this.#objectAround(point), point?.toArray() ?? null);
     });
   }
 
@@ -191,16 +217,19 @@ export class Viewer {
     this.onMove?.();
   }
 
-  /** Of the boxes around the clicked surface, the tightest and surest. */
-  #objectAt({ offsetX, offsetY }) {
+  #surfaceAt({ offsetX, offsetY }) {
     const spot = new Vector2((2 * offsetX) / this.#size[0] - 1, 1 - (2 * offsetY) / this.#size[1]);
     const depth = this.cloud.depthAt(spot, this.camera);
     if (depth === null) return null;
     const caster = new Raycaster();
     caster.setFromCamera(spot, this.camera);
-    const surface = caster.ray.at(depth / caster.ray.direction.dot(this.viewpoint().direction), new Vector3());
+    return caster.ray.at(depth / caster.ray.direction.dot(this.viewpoint().direction), new Vector3());
+  }
+
+  /** Of the boxes around a point, the tightest and surest. */
+  #objectAround(point) {
     const cost = ({ size, score = 1 }) => size.reduce((volume, side) => volume * (side + 0.1), 1) / score ** 2;
-    const around = this.#objects.filter((object) => boundsOf(object).distanceToPoint(surface) < 0.04);
+    const around = this.objects.filter((object) => new Box(object).contains(point, 0.04));
     return around.filter((object) => !isStructure(object)).sort((a, b) => cost(a) - cost(b))[0] ?? null;
   }
 
@@ -226,7 +255,9 @@ export class Viewer {
       this.cloud.set({ cut: this.cutSlider.valueAsNumber, seeIn: Number(this.wallSwitch.checked) });
       if (this.#pointsChanged) this.cloud.draw(this.camera);
       this.#pointsChanged = false;
-      this.overlay.draw(this.camera, ...this.#size);
+      const screen = new Screen(this.camera, ...this.#size);
+      this.overlay.draw(screen);
+      this.handles.draw(screen);
       this.stage.ariaBusy = "false";
     });
   }
