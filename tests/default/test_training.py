@@ -107,17 +107,17 @@ def test_a_stage_needs_the_one_before(cli, settings, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_true_boxes_follow_their_patches_through_augmentation(settings, seed):
+def test_true_boxes_follow_their_superpoints_through_augmentation(settings, seed):
     rng = np.random.default_rng(seed)
     view = varied(view_of(load_room(TrainingRooms(settings).dataset, "scene0100_00"), (0.006, 0.014), rng), rng)
-    labelled, patches = view.rows >= 0, view.patches
-    boxes, places = view.bounds[view.rows[labelled]], patches.centers[labelled]
+    labelled, superpoints = view.rows >= 0, view.superpoints
+    boxes, places = view.bounds[view.rows[labelled]], superpoints.centers[labelled]
     assert ((places > boxes[:, :3] - 0.1) & (places < boxes[:, 3:] + 0.1)).all(1).mean() > 0.95
-    padded = patches.bounds + np.repeat([-0.15, 0.15], 3)
-    own, slot = np.nonzero(patches.touching >= 0)
-    assert (iou(padded[own], padded[patches.touching[own, slot]]) > 0).all()
-    normals = patches.samples[..., 3:6]
-    assert np.abs((normals**2).mean(1) - patches.facing[:, :3]).mean() < 0.08
+    padded = superpoints.bounds + np.repeat([-0.15, 0.15], 3)
+    own, slot = np.nonzero(superpoints.touching >= 0)
+    assert (iou(padded[own], padded[superpoints.touching[own, slot]]) > 0).all()
+    normals = superpoints.samples[..., 3:6]
+    assert np.abs((normals**2).mean(1) - superpoints.facing[:, :3]).mean() < 0.08
 
 
 def test_mirroring_swaps_only_directions():

@@ -9,7 +9,9 @@ from cross3dvg.files import read_json, write_json
 
 BUNDLED_RUN = Path(__file__).parent / "default/weights"
 RECORD_FILE = "model.json"
-RUN_FORMAT = 2
+RUN_FORMAT = 3
+OLDEST_FORMAT = 2
+"""A default model of format 2 keeps its weights inside its ONNX graphs."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,11 @@ class RunRecord:
         if not path.is_file():
             raise InputError(f"{folder}: not a finished run of 'train' or 'import-weights': it has no {RECORD_FILE}")
         fields = read_json(path)
-        if isinstance(fields, dict) and fields.get("format", RUN_FORMAT) not in range(1, RUN_FORMAT + 1):
-            raise InputError(f"{path}: run format {fields['format']} needs a newer cross3dvg")
+        if isinstance(fields, dict) and fields.get("format", RUN_FORMAT) not in range(OLDEST_FORMAT, RUN_FORMAT + 1):
+            raise InputError(
+                f"{path}: this release reads run formats {OLDEST_FORMAT} to {RUN_FORMAT}, not {fields['format']}; "
+                "a higher one needs a newer cross3dvg"
+            )
         try:
             return cls(**fields)
         except TypeError as error:

@@ -1,5 +1,6 @@
 """Exported networks on ONNX Runtime."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ from cross3dvg.errors import InputError
 
 
 class OnnxNetwork:
-    def __init__(self, path: Path, is_optimised: bool = False) -> None:
-        """A graph that `is_optimised` already loads three times as fast."""
+    def __init__(self, path: Path, weights: Mapping[str, np.ndarray] | None = None) -> None:
+        """`weights` fill a graph that we exported, which holds only their names."""
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -19,17 +20,22 @@ class OnnxNetwork:
         options.log_severity_level = 3
         # Every scan has other shapes, so planned memory is never reused.
         options.enable_mem_pattern = False
-        if is_optimised:
-            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if weights is not None:
+            # Kept, since the session may go on reading their memory.
+            self._weights = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+            # Our graphs were optimised when they were exported; only the weights are left to fold in.
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         try:
+            if weights:
+                options.add_external_initializers(list(weights), self._weights)
             self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
-            raise InputError(f"{path}: missing, or not a readable ONNX network") from error
-        self._inputs = [argument.name for argument in self._session.get_inputs()]
+            raise InputError(f"{path}: missing, or not an ONNX network that fits its weights") from error
+        self.inputs = [argument.name for argument in self._session.get_inputs()]
         self._outputs = [result.name for result in self._session.get_outputs()]
 
     def __call__(self, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
-        results = self._session.run(None, {name: inputs[name] for name in self._inputs})
+        results = self._session.run(None, {name: inputs[name] for name in self.inputs})
         return dict(zip(self._outputs, results, strict=True))
 
 

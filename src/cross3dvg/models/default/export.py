@@ -15,7 +15,7 @@ import torch
 from torch import nn
 
 from cross3dvg.files import replacing
-from cross3dvg.models.default.predict import member_name
+from cross3dvg.models.default.files import graph_path
 from cross3dvg.models.finder.predict import Finder
 from cross3dvg.models.localiser.predict import Localiser, SceneRanker
 from cross3dvg.models.localiser.text import Lexicon
@@ -25,24 +25,27 @@ from cross3dvg.synthetic.demo_room import demo_room
 OPSET = 18
 UNUSED_AT_INFERENCE = ("log_reach", "first_scores", "label_logits")
 SQUARE = ("geometry", "offsets", "towards", "pairs", "duplicates")
-FREE_AXES = {"chances": [0, 1], "renamed": [0, 1], "words": [1], "speaker": [1]}
+FREE_AXES = {"probabilities": [0, 1], "renamed": [0, 1], "words": [1], "speaker": [1]}
 FREE_AXES |= {name: [] for name in ("spoken", "names", "slots", "whole")}
 """The axes whose length varies. For other inputs it is the first, or for the localiser's SQUARE ones the first two."""
 
 
 class _Outputs(nn.Module):
-    def __init__(self, network: nn.Module, names: Sequence[str]) -> None:
+    """Gives a network's outputs in order. Its weights keep the names that they have in a member's file."""
+
+    def __init__(self, name: str, network: nn.Module, names: Sequence[str]) -> None:
         super().__init__()
-        self.network, self.names = network, names
+        self.add_module(name, network)
+        self.names = names
 
     def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        outputs = self.network(*inputs)
+        outputs = next(self.children())(*inputs)
         return tuple(outputs[name] for name in self.names)
 
 
-def export_networks(
-    finders: Sequence[nn.Module],
-    localisers: Sequence[nn.Module],
+def export_graphs(
+    finder: nn.Module,
+    localiser: nn.Module,
     classes: Sequence[str],
     lexicon: Lexicon,
     folder: Path,
@@ -54,38 +57,57 @@ def export_networks(
         calls[name] = inputs, [key for key in outputs if key not in UNUSED_AT_INFERENCE]
         return outputs
 
-    table = Finder([partial(recording, finders[0])], classes).find(demo_room().points)
-    localiser = Localiser([partial(recording, localisers[0])], classes, lexicon)
-    SceneRanker(localiser, table)(["the chair next to the table"], None)
-    for member, networks in (*enumerate(finders), *enumerate(localisers)):
-        for name, network in networks.named_children():
-            _export(network, *calls[name], name in ("scene", "match"), folder / f"{member_name(name, member)}.onnx")
+    table = Finder([partial(recording, finder)], classes).find(demo_room().points)
+    SceneRanker(Localiser([partial(recording, localiser)], classes, lexicon), table)(
+        ["the chair next to the table"], None
+    )
+    for name, network in (*finder.named_children(), *localiser.named_children()):
+        traced = _traced(name, network, *calls[name], pairwise=hasattr(localiser, name))
+        with replacing(graph_path(folder, name)) as scratch:
+            _optimise(traced, scratch)
+            scratch.write_bytes(_without_weights(onnx.load(scratch, format="protobuf")).SerializeToString())
 
 
-def _export(network: nn.Module, inputs: dict[str, Any], outputs: list[str], pairwise: bool, path: Path) -> None:
+def _traced(name: str, network: nn.Module, inputs: dict[str, Any], outputs: list[str], pairwise: bool) -> bytes:
     names = list(inspect.signature(network.forward).parameters)
-    axes = {name: FREE_AXES.get(name, [0, 1] if pairwise and name in SQUARE else [0]) for name in names}
+    axes = {key: FREE_AXES.get(key, [0, 1] if pairwise and key in SQUARE else [0]) for key in names}
     traced = io.BytesIO()
     with torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
-            _Outputs(network, outputs).eval(),
-            tuple(torch.as_tensor(inputs[name]) for name in names),
+            _Outputs(name, network, outputs).eval(),
+            tuple(torch.as_tensor(inputs[key]) for key in names),
             traced,  # type: ignore[arg-type]
             input_names=names,
             output_names=outputs,
-            dynamic_axes={name: {axis: f"{name}_{axis}" for axis in free} for name, free in axes.items()},
+            dynamic_axes={key: {axis: f"{key}_{axis}" for axis in free} for key, free in axes.items()},
             opset_version=OPSET,
             dynamo=False,
+            # As inputs, the weights are neither folded nor merged, and so keep their names.
+            do_constant_folding=False,
+            keep_initializers_as_inputs=True,
         )
+    return traced.getvalue()
+
+
+def _optimise(graph: bytes, path: Path) -> None:
     options = onnxruntime.SessionOptions()
     # Higher levels would tie the file to this processor and this release of ONNX Runtime.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-    with replacing(path) as scratch:
-        options.optimized_model_filepath = str(scratch)
-        onnxruntime.InferenceSession(traced.getvalue(), options, providers=["CPUExecutionProvider"])
-        # It also lists every operator set that it knows, some of which an older release would refuse.
-        model = onnx.load(scratch, format="protobuf")
-        del model.opset_import[:]
-        model.opset_import.append(onnx.helper.make_opsetid("", OPSET))
-        scratch.write_bytes(model.SerializeToString())
+    options.optimized_model_filepath, options.log_severity_level = str(path), 3
+    onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _without_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Each weight becomes a constant whose value comes from outside the file."""
+    graph = model.graph
+    inputs = {value.name: value for value in graph.input}
+    for tensor in graph.initializer:
+        if tensor.name in inputs:
+            graph.input.remove(inputs[tensor.name])
+            onnx.external_data_helper.set_external_data(tensor, "weights")
+            tensor.ClearField("raw_data")
+    # ONNX Runtime lists every operator set that it knows, some of which an older release would refuse.
+    del model.opset_import[:]
+    model.opset_import.append(onnx.helper.make_opsetid("", OPSET))
+    return model

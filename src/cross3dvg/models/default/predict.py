@@ -1,6 +1,6 @@
 """The default model: the finder and the localiser, on ONNX Runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cross3dvg.models.default.files import LEXICON_FILE, Part, graph_path, members, read_weights, weights_path
+from cross3dvg.models.default.format2 import OldNetwork
 from cross3dvg.models.localiser.predict import Localiser, SceneRanker
 from cross3dvg.models.localiser.text import Lexicon
 from cross3dvg.models.runs import RunRecord
@@ -18,24 +20,15 @@ from cross3dvg.scans.scan import Frame, Scan
 if TYPE_CHECKING:
     from cross3dvg.models.finder.predict import Finder
 
-LEXICON_FILE = "words.npz"
-
-
-def member_name(name: str, member: int) -> str:
-    """For the files and folders of a run: "match", "match-2" and so on."""
-    return f"{name}-{member + 1}" if member else name
+Network = Callable[[dict[str, Any]], dict[str, np.ndarray]]
 
 
 class DefaultModel:
     def __init__(self, folder: Path, record: RunRecord) -> None:
-        self.folder = folder
+        self.folder, self.record = folder, record
         self.classes: list[str] = record.settings["classes"]
-        self._finders, localisers = (
-            [partial(self._run, member) for member in range(record.settings.get(kind, 1))]
-            for kind in ("finders", "localisers")
-        )
-        self.localiser = Localiser(localisers, self.classes, Lexicon.load(folder / LEXICON_FILE))
-        self._networks: dict[str, OnnxNetwork] = {}
+        self.localiser = Localiser(self._runners("localiser"), self.classes, Lexicon.load(folder / LEXICON_FILE))
+        self._networks: dict[tuple[str, int], Network] = {}
         self._loading = Lock()
 
     @cached_property
@@ -43,7 +36,7 @@ class DefaultModel:
         """Loaded late: tables and saved scenes need neither it nor numba."""
         from cross3dvg.models.finder.predict import Finder
 
-        return Finder(self._finders, self.classes)
+        return Finder(self._runners("finder"), self.classes, self.record.settings.get("sees_colour", False))
 
     def find(self, scan: Scan) -> ObjectTable:
         return self.finder.find(scan.points, scan.colors)
@@ -51,9 +44,17 @@ class DefaultModel:
     def encode(self, objects: ObjectTable, frames: Sequence[Frame]) -> SceneRanker:
         return SceneRanker(self.localiser, objects)
 
-    def _run(self, member: int, network: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
-        name = member_name(network, member)
+    def _runners(self, part: Part) -> list[Callable[[str, dict[str, Any]], dict[str, np.ndarray]]]:
+        return [partial(self._run, part, member) for member in members(self.record, part)]
+
+    def _run(self, part: Part, member: int, network: str, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
         with self._loading:
-            if name not in self._networks:
-                self._networks[name] = OnnxNetwork(self.folder / f"{name}.onnx", is_optimised=True)
-        return self._networks[name](inputs)
+            if (network, member) not in self._networks:
+                self._networks[network, member] = self._load(part, member, network)
+        return self._networks[network, member](inputs)
+
+    def _load(self, part: Part, member: int, network: str) -> Network:
+        if self.record.format == 2:
+            return OldNetwork(self.folder, network, member)
+        weights = read_weights(weights_path(self.folder, part, member), f"{network}.")
+        return OnnxNetwork(graph_path(self.folder, network), weights)

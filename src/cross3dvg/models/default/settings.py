@@ -22,7 +22,7 @@ class DefaultTraining:
     fold_steps: int = 6000
     """Steps of the first finder, on three quarters of the rooms. Its mistakes on the rest teach the localiser."""
     finder_steps: int = 30000
-    """Further steps, on all rooms, for each of the two finders: one for fine patches and one for coarse."""
+    """Further steps, on all rooms, for each of the two finders: one for fine superpoints and one for coarse."""
     localiser_steps: int = 17000
     localisers: int = 2
     """How many are trained apart and averaged. Each adds to a sentence's time."""

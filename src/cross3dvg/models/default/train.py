@@ -3,13 +3,13 @@
 from dataclasses import asdict
 
 import torch
-from torch import nn
 
 from cross3dvg.errors import InputError
-from cross3dvg.models.default.export import export_networks
-from cross3dvg.models.default.predict import LEXICON_FILE, member_name
+from cross3dvg.models.default.files import LEXICON_FILE, member_name
+from cross3dvg.models.default.networks import DefaultNetworks
 from cross3dvg.models.default.settings import DefaultTraining
 from cross3dvg.models.default.stage_weights import load_weights
+from cross3dvg.models.finder.network import FinderNetworks
 from cross3dvg.models.finder.train import (
     THRESHOLDS,
     VIEWS_PER_STEP,
@@ -21,7 +21,6 @@ from cross3dvg.models.finder.train import (
 from cross3dvg.models.localiser.network import LocaliserNetworks
 from cross3dvg.models.localiser.text import Lexicon
 from cross3dvg.models.localiser.train import TABLES_PER_STEP, train_localisers
-from cross3dvg.models.runs import RunRecord
 from cross3dvg.training.loop import processes
 
 LOCAL_SETTINGS = ("set", "out", "stages")
@@ -47,7 +46,9 @@ def _run_stages(settings: DefaultTraining) -> None:
         _export_run(settings, rooms)
 
 
-def load_networks(settings: DefaultTraining, rooms: TrainingRooms) -> tuple[list[nn.Module], list[nn.Module]]:
+def load_networks(
+    settings: DefaultTraining, rooms: TrainingRooms
+) -> tuple[list[FinderNetworks], list[LocaliserNetworks]]:
     """The trained finders and localisers."""
     finders = [settings.out / member_name("finder", member) for member in range(len(THRESHOLDS))]
     localisers = [settings.out / member_name("localiser", member) for member in range(settings.localisers)]
@@ -59,11 +60,10 @@ def load_networks(settings: DefaultTraining, rooms: TrainingRooms) -> tuple[list
 def _export_run(settings: DefaultTraining, rooms: TrainingRooms) -> None:
     finders, localisers = load_networks(settings, rooms)
     lexicon = Lexicon.load(settings.out / "localiser" / LEXICON_FILE)
-    export_networks(finders, localisers, rooms.classes, lexicon, settings.out)
-    lexicon.save(settings.out / LEXICON_FILE)
     views = (settings.fold_steps + len(finders) * settings.finder_steps) * VIEWS_PER_STEP
-    lessons = len(localisers) * settings.localiser_steps * TABLES_PER_STEP
-    budget = f"{views:,} views of {len(rooms.scans)} scans; {lessons:,} of {len(rooms.tables):,} tables"
+    examples = len(localisers) * settings.localiser_steps * TABLES_PER_STEP
+    budget = f"{views:,} views of {len(rooms.scans)} scans; {examples:,} of {len(rooms.tables):,} tables"
     recorded = {name: value for name, value in asdict(settings).items() if name not in LOCAL_SETTINGS}
-    recorded |= {"finders": len(finders), "budget": budget, "classes": rooms.classes}
-    RunRecord("default", "cross3dvg", sorted(rooms.dataset.datasets), recorded).write(settings.out)
+    DefaultNetworks(finders, localisers, rooms.classes, lexicon).write(
+        settings.out, sorted(rooms.dataset.datasets), recorded | {"budget": budget}
+    )

@@ -24,33 +24,35 @@ LABELS_KEPT = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Proposals:
+class NamedBoxes:
     bounds: Bounds
     qualities: Float[np.ndarray, " proposals"]
-    chances: Float[np.ndarray, "proposals classes"]
+    probabilities: Float[np.ndarray, "proposals classes"]
     colors: Float[np.ndarray, "proposals 3"]
 
 
 def choose_objects(
-    scales: Sequence[Proposals], members: Sequence[Members], classes: np.ndarray, rooms: float
+    scales: Sequence[NamedBoxes], members: Sequence[Members], classes: np.ndarray, rooms: float
 ) -> ObjectTable:
     """Objects and structure are picked apart, so that a wall never suppresses the door in it."""
-    pool = Proposals(*(np.concatenate([getattr(scale, field.name) for scale in scales]) for field in fields(Proposals)))
+    pool = NamedBoxes(
+        *(np.concatenate([getattr(scale, field.name) for scale in scales]) for field in fields(NamedBoxes))
+    )
     scale_of = np.repeat(np.arange(len(scales)), [len(scale.bounds) for scale in scales])
     overlaps = iou(pool.bounds[:, None], pool.bounds)
     agreeing = np.clip((overlaps - 0.3) / 0.4, 0, 1) * (scale_of[:, None] != scale_of)
     is_structure = np.arange(len(classes)) < len(STRUCTURE)
     tables = []
     for wanted, share in ((~is_structure, 1), (is_structure, STRUCTURE_SHARE)):
-        own = pool.qualities * pool.chances[:, wanted].sum(1) + np.float32(1e-9)
+        own = pool.qualities * pool.probabilities[:, wanted].sum(1) + np.float32(1e-9)
         scores = (1 - AGREEMENT) * own + AGREEMENT * np.minimum(2 * own, (agreeing * own).max(1))
         rows, scores = soft_nms(pool.bounds, scores, int(OBJECTS_IN_A_ROOM * share * rooms), 0.0, DUPLICATE_IOU)
         votes = ((overlaps[rows] > VOTING_IOU) * overlaps[rows] * own.astype(float)) ** 2
         votes /= votes.sum(1, keepdims=True)
-        chances = (votes @ pool.chances).astype(np.float32)
-        likely = np.argsort(-chances, 1, kind="stable")[:, :LABELS_KEPT]
-        labels = tuple(classes[(chances * wanted).argmax(1)].tolist())
-        features = {LIKELY_LABELS: classes[likely], LABEL_PROBABILITIES: np.take_along_axis(chances, likely, 1)}
+        probabilities = (votes @ pool.probabilities).astype(np.float32)
+        likely = np.argsort(-probabilities, 1, kind="stable")[:, :LABELS_KEPT]
+        labels = tuple(classes[(probabilities * wanted).argmax(1)].tolist())
+        features = {LIKELY_LABELS: classes[likely], LABEL_PROBABILITIES: np.take_along_axis(probabilities, likely, 1)}
         masks = tuple(partial(voted_points, members, shares) for shares in votes.astype(np.float32))
         confidence = scores.clip(0, 0.999).astype(float)
         tables.append(

@@ -1,4 +1,4 @@
-"""The graph network's input: features of patches, and of each patch's near and far neighbours."""
+"""The graph network's input: features of superpoints, and of each superpoint's near and far neighbours."""
 
 from dataclasses import dataclass
 
@@ -8,61 +8,76 @@ from jaxtyping import Float
 from cross3dvg.geometry.boxes import Bounds, centers, sizes
 from cross3dvg.geometry.kernels import inline, kernel
 from cross3dvg.geometry.neighbours import nearest_neighbours
-from cross3dvg.models.finder.superpoints import BEND, CURVATURE, LENGTH, MIDPOINT, STEP, STRETCH, Patches
+from cross3dvg.models.finder.superpoints import BEND, CURVATURE, LENGTH, MIDPOINT, STEP, STRETCH, Superpoints
 
 NEAR = 12
 NEAR_TOUCHING = 10
-"""The remaining near neighbours are the closest patches, touching or not, which bridge holes in a scan."""
+"""The remaining near neighbours are the closest superpoints, touching or not, which bridge holes in a scan."""
 WALKS = 6
+PLACEMENT_COLUMNS, CONTACT_COLUMNS, SAMPLE_COLUMNS = 16, 16, 16
 RAY_MILLIMETRES = 4000
 RAY_INDEX_BITS = 19
 
 
 @dataclass(frozen=True, eq=False)
-class PatchGraph:
+class SuperpointGraph:
     inputs: dict[str, np.ndarray]
-    """By the names of `PatchNetwork.forward`'s arguments."""
+    """By the names of `SuperpointNetwork.forward`'s arguments."""
     pair_weights: Float[np.ndarray, " pairs"]
 
 
-def patch_graph(patches: Patches) -> PatchGraph:
+def superpoint_graph(superpoints: Superpoints) -> SuperpointGraph:
     """Heights are taken as they are, so the floor must lie at zero."""
-    closest, _ = nearest_neighbours(patches.centers, NEAR, 0.5, doublings=1)
-    near = _near_neighbours(patches.touching, closest)
-    free_distances, hit = _cast_rays(patches.centers, np.ascontiguousarray(patches.bounds.T))
-    far = np.concatenate([hit, _walk_away(patches.centers, near)], 1)
-    near_geometry = np.empty((len(patches), NEAR, 32), np.float32)
-    far_geometry = np.empty((*far.shape, 16), np.float32)
-    _describe_placement(patches.centers, patches.bounds, patches.facing, near, near_geometry)
-    _describe_placement(patches.centers, patches.bounds, patches.facing, far, far_geometry)
+    closest, _ = nearest_neighbours(superpoints.centers, NEAR, 0.5, doublings=1)
+    near = _near_neighbours(superpoints.touching, closest)
+    free_distances, hit = _cast_rays(superpoints.centers, np.ascontiguousarray(superpoints.bounds.T))
+    far = np.concatenate([hit, _walk_away(superpoints.centers, near)], 1)
+    near_geometry = np.empty((len(superpoints), NEAR, PLACEMENT_COLUMNS + CONTACT_COLUMNS), np.float32)
+    far_geometry = np.empty((*far.shape, PLACEMENT_COLUMNS), np.float32)
+    _describe_placement(superpoints.centers, superpoints.bounds, superpoints.facing, near, near_geometry)
+    _describe_placement(superpoints.centers, superpoints.bounds, superpoints.facing, far, far_geometry)
     lengths = _describe_contacts(
-        patches.centers, patches.facing, near, patches.touching, patches.contacts, near_geometry
+        superpoints.centers, superpoints.facing, near, superpoints.touching, superpoints.contacts, near_geometry
     )
-    own = np.arange(len(patches))[:, None]
+    own = np.arange(len(superpoints))[:, None]
     mutual = (near[near] == own[..., None]).any(2)
     slots = np.flatnonzero((near > own) | ((near < own) & ~mutual))
-    off_center = (patches.centers - centers(patches.bounds)) / (sizes(patches.bounds) + 0.02)
+    off_center = (superpoints.centers - centers(superpoints.bounds)) / (sizes(superpoints.bounds) + 0.02)
     features = [
-        box_features(patches.bounds, patches.areas),
-        patches.facing * 2 - 0.4,
-        np.log(patches.shape[:, :3] + 0.003) + 3.3,
-        np.sqrt(patches.shape[:, 3:]) * 6 - 1,
+        box_features(superpoints.bounds, superpoints.areas),
+        superpoints.facing * 2 - 0.4,
+        np.log(superpoints.shape[:, :3] + 0.003) + 3.3,
+        np.sqrt(superpoints.shape[:, 3:]) * 6 - 1,
         off_center * 6,
         np.log(free_distances + 0.05) * 0.7,
         (hit == own) * np.float32(2) - 1,
     ]
     inputs = {
         "features": np.concatenate(features, 1, dtype=np.float32),
-        "centers": patches.centers,
-        "samples": _describe_samples(patches.samples, sizes(patches.bounds)),
+        "centers": superpoints.centers,
+        "samples": _describe_samples(superpoints.samples, sizes(superpoints.bounds)),
         "near": near,
         "near_geometry": near_geometry,
         "far": far,
         "far_geometry": far_geometry,
         "pairs": np.column_stack([slots // NEAR, near.ravel()[slots]]),
-        "pair_geometry": near_geometry.reshape(-1, 32).take(slots, 0),
+        "pair_geometry": near_geometry.reshape(-1, near_geometry.shape[2]).take(slots, 0),
+        **_describe_tints(superpoints.tints, near, slots),
     }
-    return PatchGraph(inputs, np.sqrt(2 * lengths.ravel()[slots]) + np.float32(0.1))
+    return SuperpointGraph(inputs, np.sqrt(2 * lengths.ravel()[slots]) + np.float32(0.1))
+
+
+def _describe_tints(tints: np.ndarray, near: np.ndarray, slots: np.ndarray) -> dict[str, np.ndarray]:
+    """Colour, and how it differs from the neighbours'. Without colour all is zero, which the network passes over."""
+    steps = np.abs(tints[near] - tints[:, None])
+    contrast = np.sqrt(np.einsum("snc,snc->sn", steps, steps))
+    of_pairs = steps.reshape(-1, tints.shape[1]).take(slots, 0)
+    is_coloured = np.float32(tints.any())
+    own = [4 * tints, 4 * contrast.mean(1), 8 * contrast.min(1), 2 * contrast.max(1), np.full(len(tints), is_coloured)]
+    return {
+        "tints": np.column_stack(own),
+        "pair_tints": 4 * np.sqrt(np.column_stack([of_pairs, contrast.ravel()[slots]])) - is_coloured,
+    }
 
 
 def box_features(bounds: Bounds, areas: Float[np.ndarray, " boxes"]) -> Float[np.ndarray, "boxes 22"]:
@@ -88,12 +103,12 @@ def squash(length: float) -> float:
 
 
 @inline
-def _along_normal(facing: np.ndarray, patch: int, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """The part of a vector that lies along the patch's normals."""
+def _along_normal(facing: np.ndarray, superpoint: int, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """The part of a vector that lies along the superpoint's normals."""
     return (
-        facing[patch, 0] * x + facing[patch, 3] * y + facing[patch, 4] * z,
-        facing[patch, 3] * x + facing[patch, 1] * y + facing[patch, 5] * z,
-        facing[patch, 4] * x + facing[patch, 5] * y + facing[patch, 2] * z,
+        facing[superpoint, 0] * x + facing[superpoint, 3] * y + facing[superpoint, 4] * z,
+        facing[superpoint, 3] * x + facing[superpoint, 1] * y + facing[superpoint, 5] * z,
+        facing[superpoint, 4] * x + facing[superpoint, 5] * y + facing[superpoint, 2] * z,
     )
 
 
@@ -106,21 +121,21 @@ def _offset(points: np.ndarray, start: int, end: int) -> tuple[float, float, flo
 def _near_neighbours(touching: np.ndarray, closest: np.ndarray) -> np.ndarray:
     near = np.empty((len(touching), NEAR), np.int64)
     listed_for = np.full(len(touching), -1)
-    for patch in range(len(touching)):
+    for superpoint in range(len(touching)):
         filled = 0
         for slot in range(NEAR_TOUCHING + NEAR):
-            other = touching[patch, slot] if slot < NEAR_TOUCHING else closest[patch, slot - NEAR_TOUCHING]
-            if other >= 0 and filled < NEAR and listed_for[other] != patch:
-                near[patch, filled], listed_for[other] = other, patch
+            other = touching[superpoint, slot] if slot < NEAR_TOUCHING else closest[superpoint, slot - NEAR_TOUCHING]
+            if other >= 0 and filled < NEAR and listed_for[other] != superpoint:
+                near[superpoint, filled], listed_for[other] = other, superpoint
                 filled += 1
         for slot in range(filled, NEAR):
-            near[patch, slot] = patch
+            near[superpoint, slot] = superpoint
     return near
 
 
 @kernel
 def _cast_rays(origins: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distance to the first patch along each of the six axes, and that patch; itself where there is none."""
+    """How far the first superpoint lies along each of the six axes, and which it is; itself where there is none."""
     count = len(origins)
     distances, hit = np.empty((count, 6), np.float32), np.empty((count, 6), np.int64)
     margin, millimetres = np.float32(0.015), np.float32(1000)
@@ -128,9 +143,9 @@ def _cast_rays(origins: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.n
         second, third = (axis + 1) % 3, (axis + 2) % 3
         low, high, left, right = sides[axis], sides[axis + 3], sides[second], sides[second + 3]
         bottom, top = sides[third], sides[third + 3]
-        for patch in range(count):
-            along, across, height = origins[patch, axis], origins[patch, second], origins[patch, third]
-            ahead = behind = missed = np.int32(RAY_MILLIMETRES << RAY_INDEX_BITS | patch)
+        for superpoint in range(count):
+            along, across, height = origins[superpoint, axis], origins[superpoint, second], origins[superpoint, third]
+            ahead = behind = missed = np.int32(RAY_MILLIMETRES << RAY_INDEX_BITS | superpoint)
             for other in range(count):
                 crossed = (left[other] - margin < across) & (right[other] + margin > across)
                 crossed &= (bottom[other] - margin < height) & (top[other] + margin > height)
@@ -143,25 +158,25 @@ def _cast_rays(origins: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.n
                 ahead = min(ahead, packed if crossed & (to_low > 0) else missed)
                 behind = min(behind, packed if crossed & (to_high > 0) else missed)
             for column, packed in ((axis, ahead), (axis + 3, behind)):
-                distances[patch, column] = (packed >> RAY_INDEX_BITS) / 1000
-                hit[patch, column] = packed & ((1 << RAY_INDEX_BITS) - 1)
+                distances[superpoint, column] = (packed >> RAY_INDEX_BITS) / 1000
+                hit[superpoint, column] = packed & ((1 << RAY_INDEX_BITS) - 1)
     return distances, hit
 
 
 @kernel
 def _walk_away(points: np.ndarray, near: np.ndarray) -> np.ndarray:
-    """Patches three steps away along the surface, in several directions."""
+    """Superpoints three steps away along the surface, in several directions."""
     reached = np.empty((len(near), WALKS), np.int64)
-    for patch in range(len(near)):
+    for superpoint in range(len(near)):
         for walk in range(WALKS):
-            current = near[patch, walk]
+            current = near[superpoint, walk]
             for _ in range(2):
                 start, farthest = current, 0.0
                 for slot in range(WALKS):
-                    x, y, z = _offset(points, patch, near[start, slot])
+                    x, y, z = _offset(points, superpoint, near[start, slot])
                     if x * x + y * y + z * z > farthest:
                         current, farthest = near[start, slot], x * x + y * y + z * z
-            reached[patch, walk] = current
+            reached[superpoint, walk] = current
     return reached
 
 
@@ -169,20 +184,21 @@ def _walk_away(points: np.ndarray, near: np.ndarray) -> np.ndarray:
 def _describe_placement(
     points: np.ndarray, bounds: Bounds, facing: np.ndarray, others: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill 16 columns with where each neighbour lies and how it is turned."""
-    for patch in range(len(others)):
+    """Fill the first columns with where each neighbour lies and how it is turned."""
+    for superpoint in range(len(others)):
         for slot in range(others.shape[1]):
-            other = others[patch, slot]
-            x, y, z = _offset(points, patch, other)
+            other = others[superpoint, slot]
+            x, y, z = _offset(points, superpoint, other)
             gap = turn = np.float32(0)
             for axis in range(3):
                 apart = max(
-                    bounds[other, axis] - bounds[patch, axis + 3], bounds[patch, axis] - bounds[other, axis + 3]
+                    bounds[other, axis] - bounds[superpoint, axis + 3],
+                    bounds[superpoint, axis] - bounds[other, axis + 3],
                 )
                 gap += max(apart, np.float32(0)) ** 2
-                mixed = facing[patch, axis + 3] - facing[other, axis + 3]
-                turn += (facing[patch, axis] - facing[other, axis]) ** 2 + mixed * (mixed + mixed)
-            own_x, own_y, own_z = _along_normal(facing, patch, x, y, z)
+                mixed = facing[superpoint, axis + 3] - facing[other, axis + 3]
+                turn += (facing[superpoint, axis] - facing[other, axis]) ** 2 + mixed * (mixed + mixed)
+            own_x, own_y, own_z = _along_normal(facing, superpoint, x, y, z)
             its_x, its_y, its_z = _along_normal(facing, other, x, y, z)
             values = (
                 2 * squash(x),
@@ -190,8 +206,8 @@ def _describe_placement(
                 2 * squash(z),
                 2 * squash(np.sqrt(x * x + y * y)) - 1,
                 3 * squash(np.sqrt(gap)),
-                2 * squash(bounds[other, 2] - bounds[patch, 2]),
-                2 * squash(bounds[other, 5] - bounds[patch, 5]),
+                2 * squash(bounds[other, 2] - bounds[superpoint, 2]),
+                2 * squash(bounds[other, 5] - bounds[superpoint, 5]),
                 1.5 * np.sqrt(turn) - 1,
                 3 * squash(np.sqrt(abs(x * own_x + y * own_y + z * own_z))) - 1,
                 3 * squash(np.sqrt(abs(x * its_x + y * its_y + z * its_z))) - 1,
@@ -200,10 +216,10 @@ def _describe_placement(
                 4 * squash(own_x),
                 4 * squash(own_y),
                 4 * squash(own_z),
-                1.0 * (other == patch),
+                1.0 * (other == superpoint),
             )
-            for column in range(16):
-                out[patch, slot, column] = values[column]
+            for column in range(PLACEMENT_COLUMNS):
+                out[superpoint, slot, column] = values[column]
 
 
 @kernel
@@ -215,31 +231,31 @@ def _describe_contacts(
     contacts: np.ndarray,
     out: np.ndarray,
 ) -> np.ndarray:
-    """Fill columns 16 to 31 with the seam between two patches. Returns its lengths, 0 where they do not touch."""
+    """Fill the last columns with the seam between two superpoints. Returns its lengths, 0 where they do not touch."""
     lengths = np.zeros(near.shape, np.float32)
-    for patch in range(len(near)):
+    for superpoint in range(len(near)):
         for slot in range(NEAR):
-            other = near[patch, slot]
-            x, y, z = _offset(points, patch, other)
+            other = near[superpoint, slot]
+            x, y, z = _offset(points, superpoint, other)
             to_x, to_y, to_z = x / 2, y / 2, z / 2
             bend = curvature = stretch = step = 0.0
             for seam in range(touching.shape[1]):
-                if touching[patch, seam] == other:
-                    lengths[patch, slot] = contacts[patch, seam, LENGTH]
-                    bend, curvature = contacts[patch, seam, BEND], contacts[patch, seam, CURVATURE]
-                    stretch, step = contacts[patch, seam, STRETCH], contacts[patch, seam, STEP]
-                    to_x = contacts[patch, seam, MIDPOINT] - points[patch, 0]
-                    to_y = contacts[patch, seam, MIDPOINT + 1] - points[patch, 1]
-                    to_z = contacts[patch, seam, MIDPOINT + 2] - points[patch, 2]
+                if touching[superpoint, seam] == other:
+                    lengths[superpoint, slot] = contacts[superpoint, seam, LENGTH]
+                    bend, curvature = contacts[superpoint, seam, BEND], contacts[superpoint, seam, CURVATURE]
+                    stretch, step = contacts[superpoint, seam, STRETCH], contacts[superpoint, seam, STEP]
+                    to_x = contacts[superpoint, seam, MIDPOINT] - points[superpoint, 0]
+                    to_y = contacts[superpoint, seam, MIDPOINT + 1] - points[superpoint, 1]
+                    to_z = contacts[superpoint, seam, MIDPOINT + 2] - points[superpoint, 2]
                     break
             on_x, on_y, on_z = x - to_x, y - to_y, z - to_z
             before = np.sqrt(to_x * to_x + to_y * to_y + to_z * to_z + 1e-6)
             after = np.sqrt(on_x * on_x + on_y * on_y + on_z * on_z + 1e-6)
             its_x, its_y, its_z = _along_normal(facing, other, x, y, z)
-            touches = 1.0 * (lengths[patch, slot] > 0)
+            touches = 1.0 * (lengths[superpoint, slot] > 0)
             values = (
                 2 * touches - 1,
-                1.4 * np.sqrt(lengths[patch, slot]),
+                1.4 * np.sqrt(lengths[superpoint, slot]),
                 2 * np.sqrt(bend),
                 3 * np.sqrt(curvature),
                 2 * (min(stretch, 2.0) - 0.6) * touches,
@@ -255,26 +271,26 @@ def _describe_contacts(
                 4 * squash(before) - 1,
                 4 * squash(after) - 1,
             )
-            for column in range(16):
-                out[patch, slot, 16 + column] = values[column]
+            for column in range(CONTACT_COLUMNS):
+                out[superpoint, slot, PLACEMENT_COLUMNS + column] = values[column]
     return lengths
 
 
 @kernel
 def _describe_samples(samples: np.ndarray, extents: np.ndarray) -> np.ndarray:
-    """16 numbers for each sampled point, none of which changes with the sign of its normal."""
-    out = np.empty((len(samples), samples.shape[1], 16), np.float32)
-    for patch in range(len(samples)):
+    """Numbers for each sampled point, none of which changes with the sign of its normal."""
+    out = np.empty((len(samples), samples.shape[1], SAMPLE_COLUMNS), np.float32)
+    for superpoint in range(len(samples)):
         for slot in range(samples.shape[1]):
             height = 0.0
             for axis in range(3):
-                height += samples[patch, slot, axis] * samples[patch, slot, 3 + axis]
+                height += samples[superpoint, slot, axis] * samples[superpoint, slot, 3 + axis]
             for axis in range(3):
-                offset, normal = samples[patch, slot, axis], samples[patch, slot, 3 + axis]
-                out[patch, slot, axis] = 8 * offset
-                out[patch, slot, 3 + axis] = 4 * offset / (extents[patch, axis] + 0.02)
-                out[patch, slot, 6 + axis] = 2 * normal * normal - 0.7
-                out[patch, slot, 9 + axis] = 3 * normal * samples[patch, slot, 3 + (axis + 1) % 3]
-                out[patch, slot, 12 + axis] = 6 * squash(height) * normal
-            out[patch, slot, 15] = 6 * np.sqrt(samples[patch, slot, 6]) - 1
+                offset, normal = samples[superpoint, slot, axis], samples[superpoint, slot, 3 + axis]
+                out[superpoint, slot, axis] = 8 * offset
+                out[superpoint, slot, 3 + axis] = 4 * offset / (extents[superpoint, axis] + 0.02)
+                out[superpoint, slot, 6 + axis] = 2 * normal * normal - 0.7
+                out[superpoint, slot, 9 + axis] = 3 * normal * samples[superpoint, slot, 3 + (axis + 1) % 3]
+                out[superpoint, slot, 12 + axis] = 6 * squash(height) * normal
+            out[superpoint, slot, 15] = 6 * np.sqrt(samples[superpoint, slot, 6]) - 1
     return out

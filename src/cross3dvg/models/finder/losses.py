@@ -13,7 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from cross3dvg.geometry.boxes import Bounds, iou
 from cross3dvg.models.finder.examples import View, varied, view_of
 from cross3dvg.models.finder.linkage import MergeTree
-from cross3dvg.models.finder.network import REACH_OFFSET, FinderNetworks
+from cross3dvg.models.finder.network import REACH_OFFSET, FinderNetworks, correction_unit
 from cross3dvg.models.finder.proposals import soft_nms
 from cross3dvg.models.finder.stages import FinderPass, Outputs, run_stages
 from cross3dvg.models.optimisers import muon_and_adam, trapezoid
@@ -30,7 +30,7 @@ PLAIN_SHARE = 0.45
 TIE = 0.04
 LOSS_WEIGHTS = {
     "affinity": 4.0,
-    "patch class": 0.4,
+    "superpoint class": 0.4,
     "reach": 1.0,
     "screen": 6.0,
     "quality": 3.0,
@@ -60,8 +60,8 @@ class FinderObjective(nn.Module):
             priority = quality * (1.1 - structure) * np.exp(0.5 * rng.standard_normal(len(tree), np.float32))
             return soft_nms(tree.bounds, priority, int(rng.integers(*PROPOSALS)), 0.3, 0.95)[0]
 
-        done = run_stages(view.patches, self._run, choose, lambda tensor: tensor.detach().cpu().numpy())
-        losses = self._patch_losses(done, example) | self._proposal_losses(done, truth, example.classes)
+        done = run_stages(view.superpoints, self._run, choose, lambda tensor: tensor.detach().cpu().numpy())
+        losses = self._superpoint_losses(done, example) | self._proposal_losses(done, truth, example.classes)
         return {name: LOSS_WEIGHTS[name] * loss for name, loss in losses.items()}
 
     def _tensor(self, values: Any) -> Tensor:
@@ -73,11 +73,11 @@ class FinderObjective(nn.Module):
     def _mean(self, losses: Tensor, weights: np.ndarray, floor: float = 1e-6) -> Tensor:
         return (losses * self._tensor((weights / (weights.sum() + floor)).astype(np.float32))).sum()
 
-    def _patch_losses(self, done: FinderPass, example: Example) -> dict[str, Tensor]:
-        view, seen = example.view, done.patches
+    def _superpoint_losses(self, done: FinderPass, example: Example) -> dict[str, Tensor]:
+        view, seen = example.view, done.superpoints
         rows, classes = view.rows, example.classes[view.rows]
         labelled, is_object = rows != UNLABELLED, classes >= len(STRUCTURE)
-        # Small objects have few patches, so each of theirs counts for more.
+        # Small objects have few superpoints, so each of theirs counts for more.
         weights = np.bincount(rows - UNLABELLED)[rows - UNLABELLED] ** -0.5 * np.where(is_object, 1, 0.6)
         first, second = done.graph.inputs["pairs"].T
         same = rows[first] == rows[second]
@@ -85,15 +85,17 @@ class FinderObjective(nn.Module):
         pair_weights = (labelled[first] | labelled[second]) * np.maximum(weights[first], weights[second])
         pair_weights *= done.graph.pair_weights * np.where(two_walls, 0.3, 1)
         affinity = binary_cross_entropy_with_logits(seen["affinities"], self._tensor(same).float(), reduction="none")
-        naming = cross_entropy(seen["patch_classes"], self._tensor(classes), reduction="none", label_smoothing=0.03)
-        reach = (np.nan_to_num(view.bounds[rows]) - np.tile(view.patches.centers, 2)) * np.array(
+        naming = cross_entropy(
+            seen["superpoint_classes"], self._tensor(classes), reduction="none", label_smoothing=0.03
+        )
+        reach = (np.nan_to_num(view.bounds[rows]) - np.tile(view.superpoints.centers, 2)) * np.array(
             [-1, -1, -1, 1, 1, 1], np.float32
         )
         reach_error = (seen["log_reach"] - self._tensor(np.log(np.maximum(reach, 0) + REACH_OFFSET))).abs().mean(1)
         weights = weights * labelled * view.purity
         return {
             "affinity": self._mean(affinity, pair_weights),
-            "patch class": self._mean(naming, weights),
+            "superpoint class": self._mean(naming, weights),
             "reach": self._mean(reach_error, weights * np.where(is_object, 1, 0.2)),
         }
 
@@ -105,7 +107,7 @@ class FinderObjective(nn.Module):
         nearest, overlap = nearest[done.nodes], overlap[done.nodes]
         boxes, targets = done.namer["boxes"], self._tensor(truth[nearest])
         corrected = _paired_iou(boxes, targets)
-        step = (targets[:, 3:] - targets[:, :3]).clamp(max=1).repeat(1, 2) * 0.25 + 0.03
+        step = correction_unit(targets)
         weights = (overlap > 0.15) * overlap
         weights = weights / np.sqrt(np.bincount(nearest, weights)[nearest] + 1e-6)
         naming = cross_entropy(
@@ -167,7 +169,7 @@ class FinderTask(Task):
         return trapezoid(peak, step, steps)
 
     def example(self, number: int, rng: np.random.Generator) -> tuple[str, Example]:
-        # Cutting a room into patches costs more than a training pass, so a moving window of views is reused.
+        # Cutting a room into superpoints costs more than a training pass, so a moving window of views is reused.
         newest = number // USES_OF_A_VIEW + min(number, VIEWS_IN_USE)
         view = varied(self._view(int(rng.integers(max(0, newest - VIEWS_IN_USE), newest + 1))), rng)
         other = self.class_numbers[OTHER]

@@ -18,7 +18,7 @@ class NeighbourMax(nn.Module):
 
     def forward(
         self,
-        states: Float[Tensor, "patches width"],
+        states: Float[Tensor, "superpoints width"],
         neighbours: Int[Tensor, "rows count"],
         geometry: Float[Tensor, "rows count geometry"],
     ) -> Float[Tensor, "rows out_width"]:

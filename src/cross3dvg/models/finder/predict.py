@@ -11,7 +11,7 @@ from jaxtyping import UInt8
 
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Points
-from cross3dvg.models.finder.choosing import OBJECTS_IN_A_ROOM, STRUCTURE_SHARE, Proposals, choose_objects
+from cross3dvg.models.finder.choosing import OBJECTS_IN_A_ROOM, STRUCTURE_SHARE, NamedBoxes, choose_objects
 from cross3dvg.models.finder.linkage import MergeTree
 from cross3dvg.models.finder.masks import Members, within
 from cross3dvg.models.finder.proposals import soft_nms
@@ -23,23 +23,23 @@ from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.progress import track
 
 SCALES = (0.0065, 0.013)
-"""Thresholds for fine and coarse patches. Each has its own networks and thread, and errs in its own way."""
+"""Thresholds for fine and coarse superpoints. Each has its own networks and thread, and errs in its own way."""
 SECOND_SCALES = (0.0045, 0.009)
 SPARSE_POINT_AREA = 0.0014
-"""Square metres a point. Sparser clouds, such as coarse meshes, fall into patches more by chance, so are cut again."""
+"""Square metres a point. Sparser clouds, such as coarse meshes, are cut more by chance, so are cut again."""
 ROOM_SURFACE = 110
 """Square metres. A tile with more surface keeps proportionally more objects."""
-MOST_PATCHES = 40_000
+MOST_SUPERPOINTS = 40_000
 NAMED_PER_KEPT = 1.8
 MEMBER_VOTE = 0.3
-"""How much the classes of a proposal's patches count beside the proposal's own."""
+"""How much the classes of a proposal's superpoints count beside the proposal's own."""
 THINNEST = 0.01
 
 
 class Finder:
-    def __init__(self, members: Sequence[RunNetwork], classes: Sequence[str]) -> None:
+    def __init__(self, members: Sequence[RunNetwork], classes: Sequence[str], sees_colour: bool = False) -> None:
         """The members take the scales in turn."""
-        self.members = members
+        self.members, self.sees_colour = members, sees_colour
         self.classes = np.array(classes)
 
     def find(self, points: Points, colors: UInt8[np.ndarray, "points 3"] | None = None) -> ObjectTable:
@@ -60,7 +60,7 @@ class Finder:
 
     def _find_in_tile(self, points: Points, colors: np.ndarray | None) -> ObjectTable:
         with ThreadPoolExecutor(len(SCALES)) as pool:
-            cloud = Cloud(points, pool.map)
+            cloud = Cloud(points, colors if self.sees_colour else None, pool.map)
             rooms = max(1, float(cloud.areas.sum()) / ROOM_SURFACE)
             thresholds = SCALES + SECOND_SCALES * bool(np.median(cloud.areas) > SPARSE_POINT_AREA)
             proposed = pool.map(partial(self._propose, cloud, colors, rooms), cycle(self.members), thresholds)
@@ -69,9 +69,9 @@ class Finder:
 
     def _propose(
         self, cloud: Cloud, colors: np.ndarray | None, rooms: float, run: RunNetwork, threshold: float
-    ) -> tuple[Proposals, Members]:
-        patches, patch_of = cloud.patches(threshold)
-        if len(patches) > MOST_PATCHES:
+    ) -> tuple[NamedBoxes, Members]:
+        superpoints, superpoint_of = cloud.superpoints(threshold)
+        if len(superpoints) > MOST_SUPERPOINTS:
             raise InputError("its points fill a volume, or are too noisy to form surfaces: is the unit right?")
         kept = OBJECTS_IN_A_ROOM * rooms
 
@@ -80,15 +80,15 @@ class Finder:
             walls, _ = soft_nms(tree.bounds, quality * structure, int(kept * STRUCTURE_SHARE), 0.1, 0.5)
             return np.union1d(objects, walls)
 
-        done = run_stages(patches, run, choose)
+        done = run_stages(superpoints, run, choose)
         boxes = done.namer["boxes"]
         boxes[:, 3:] = np.maximum(boxes[:, 3:], boxes[:, :3] + THINNEST)
-        chances = softmax((1 - MEMBER_VOTE) * done.namer["classes"] + MEMBER_VOTE * done.namer["member_classes"])
+        probabilities = softmax((1 - MEMBER_VOTE) * done.namer["classes"] + MEMBER_VOTE * done.namer["member_classes"])
         mean_colors = np.full((len(boxes), 3), np.nan)
         if colors is not None:
-            sums = np.column_stack([np.bincount(patch_of, weights) for weights in (None, *colors.T)])
+            sums = np.column_stack([np.bincount(superpoint_of, weights) for weights in (None, *colors.T)])
             totals = done.tree.totals(sums)[done.nodes]
             mean_colors = totals[:, 1:] / totals[:, :1]
         places = np.argsort(done.tree.order).astype(np.uint16)
-        members = Members(places[patch_of], done.tree.starts[done.nodes], done.tree.stops[done.nodes])
-        return Proposals(boxes, sigmoid(done.namer["qualities"]) @ QUALITY_MIX, chances, mean_colors), members
+        members = Members(places[superpoint_of], done.tree.starts[done.nodes], done.tree.stops[done.nodes])
+        return NamedBoxes(boxes, sigmoid(done.namer["qualities"]) @ QUALITY_MIX, probabilities, mean_colors), members

@@ -1,13 +1,13 @@
-"""From patch affinities to candidate boxes, and the inputs of the networks that score them."""
+"""From superpoint affinities to candidate boxes, and the inputs of the networks that score them."""
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from cross3dvg.geometry.boxes import Bounds, centers, iou, sizes
 from cross3dvg.geometry.kernels import inline, kernel
-from cross3dvg.models.finder.features import PatchGraph, box_features, squash
+from cross3dvg.models.finder.features import SuperpointGraph, box_features, squash
 from cross3dvg.models.finder.linkage import MergeTree, merge_tree
-from cross3dvg.models.finder.superpoints import Patches
+from cross3dvg.models.finder.superpoints import Superpoints
 
 LOWEST_AFFINITY = 0.03
 MEMBERS = 24
@@ -15,15 +15,19 @@ SURROUNDINGS = 20
 RIVALS, COMPANY = 6, 8
 GRID = 4
 LEVELS = 8
+PLACE_COLUMNS = 16
 
 
-def grow_tree(patches: Patches, graph: PatchGraph, affinities: Float[np.ndarray, " pairs"]) -> MergeTree:
-    return merge_tree(patches.bounds, graph.inputs["pairs"], affinities, graph.pair_weights, LOWEST_AFFINITY)
+def grow_tree(superpoints: Superpoints, graph: SuperpointGraph, affinities: Float[np.ndarray, " pairs"]) -> MergeTree:
+    return merge_tree(superpoints.bounds, graph.inputs["pairs"], affinities, graph.pair_weights, LOWEST_AFFINITY)
 
 
-def screen_inputs(patches: Patches, tree: MergeTree) -> dict[str, np.ndarray]:
-    """What `Screen.forward` needs beside the patch network's output."""
-    moments = np.column_stack([np.ones(len(patches)), patches.centers, patches.facing]) * patches.areas[:, None]
+def screen_inputs(superpoints: Superpoints, tree: MergeTree) -> dict[str, np.ndarray]:
+    """What `Screen.forward` needs beside the superpoint network's output."""
+    moments = (
+        np.column_stack([np.ones(len(superpoints)), superpoints.centers, superpoints.facing])
+        * superpoints.areas[:, None]
+    )
     totals = tree.totals(moments)
     areas, means = totals[:, 0].astype(np.float32), totals[:, 1:] / totals[:, :1]
     features = [
@@ -35,7 +39,7 @@ def screen_inputs(patches: Patches, tree: MergeTree) -> dict[str, np.ndarray]:
         (tree.formed - tree.absorbed) * 3,
     ]
     return {
-        "patch_areas": patches.areas,
+        "superpoint_areas": superpoints.areas,
         "order": tree.order,
         "starts": tree.starts,
         "stops": tree.stops,
@@ -44,18 +48,24 @@ def screen_inputs(patches: Patches, tree: MergeTree) -> dict[str, np.ndarray]:
     }
 
 
-def namer_inputs(patches: Patches, tree: MergeTree, nodes: Int[np.ndarray, " proposals"]) -> dict[str, np.ndarray]:
+def namer_inputs(
+    superpoints: Superpoints, tree: MergeTree, nodes: Int[np.ndarray, " proposals"]
+) -> dict[str, np.ndarray]:
     """What `Namer.forward` needs about the chosen nodes beside the other networks' output."""
     bounds, starts, stops = tree.bounds[nodes], tree.starts[nodes], tree.stops[nodes]
     counts = (stops - starts)[:, None]
     members = tree.order[starts[:, None] + np.arange(MEMBERS) * counts // MEMBERS]
-    surroundings = tree.order[_surroundings(np.ascontiguousarray(patches.bounds[tree.order].T), bounds, starts, stops)]
+    surroundings = tree.order[
+        _surroundings(np.ascontiguousarray(superpoints.bounds[tree.order].T), bounds, starts, stops)
+    ]
     return {
         "members": members,
-        "member_geometry": _place_in_boxes(patches.centers, patches.bounds, bounds, members),
+        "member_geometry": _place_in_boxes(superpoints.centers, superpoints.bounds, bounds, members),
         "surroundings": surroundings,
-        "surrounding_geometry": _place_in_boxes(patches.centers, patches.bounds, bounds, surroundings),
-        "occupancy": _occupancy(patches.centers, patches.samples, patches.areas, tree.order, bounds, starts, stops),
+        "surrounding_geometry": _place_in_boxes(superpoints.centers, superpoints.bounds, bounds, surroundings),
+        "occupancy": _occupancy(
+            superpoints.centers, superpoints.samples, superpoints.areas, tree.order, bounds, starts, stops
+        ),
         "bounds": bounds,
     }
 
@@ -76,7 +86,7 @@ def rival_inputs(bounds: Bounds, qualities: Float[np.ndarray, " proposals"]) -> 
 def soft_nms(
     bounds: Bounds, scores: np.ndarray, count: int, harmless_iou: float, duplicate_iou: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Soft suppression: each pick lowers the scores of the boxes that overlap it. Returns rows and lowered scores."""
+    """Soft NMS: each pick lowers the scores of the boxes that overlap it. Returns rows and lowered scores."""
     sides = np.ascontiguousarray(bounds.T)
     volumes = (sides[3] - sides[0]) * (sides[4] - sides[1]) * (sides[5] - sides[2])
     remaining = scores.astype(np.float32)
@@ -97,11 +107,11 @@ def soft_nms(
 
 @kernel
 def _surroundings(sides: np.ndarray, bounds: Bounds, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """For each box, the closest patches that are not its own, as places in the tree's order."""
+    """For each box, the closest superpoints that are not its own, as places in the tree's order."""
     count = sides.shape[1]
     chosen = np.empty((len(bounds), SURROUNDINGS), np.int64)
     gaps, closest = np.empty(count, np.float32), np.empty(SURROUNDINGS, np.float32)
-    # Many patches touch a large box; the jitter spreads the choice around it.
+    # Many superpoints touch a large box; the jitter spreads the choice around it.
     jitter = (np.arange(count) * 7919 % 997 * 4e-6).astype(np.float32)
     for box in range(len(bounds)):
         for place in range(count):
@@ -150,21 +160,23 @@ def _insert(chosen: np.ndarray, costs: np.ndarray, newcomer: int, cost: float) -
 
 
 @kernel
-def _place_in_boxes(points: np.ndarray, patch_bounds: Bounds, bounds: Bounds, patches: np.ndarray) -> np.ndarray:
-    """16 numbers for where a patch lies in a box."""
-    out = np.empty((len(patches), patches.shape[1], 16), np.float32)
-    for box in range(len(patches)):
-        for slot in range(patches.shape[1]):
-            patch = patches[box, slot]
+def _place_in_boxes(
+    points: np.ndarray, superpoint_bounds: Bounds, bounds: Bounds, superpoints: np.ndarray
+) -> np.ndarray:
+    """Where a superpoint lies in a box."""
+    out = np.empty((len(superpoints), superpoints.shape[1], PLACE_COLUMNS), np.float32)
+    for box in range(len(superpoints)):
+        for slot in range(superpoints.shape[1]):
+            superpoint = superpoints[box, slot]
             for axis in range(3):
                 low, high = bounds[box, axis], bounds[box, axis + 3]
                 extent = high - low + 0.05
-                position = min(max((2 * points[patch, axis] - low - high) / extent, -3.0), 3.0)
-                coverage = (patch_bounds[patch, axis + 3] - patch_bounds[patch, axis]) / extent
+                position = min(max((2 * points[superpoint, axis] - low - high) / extent, -3.0), 3.0)
+                coverage = (superpoint_bounds[superpoint, axis + 3] - superpoint_bounds[superpoint, axis]) / extent
                 out[box, slot, axis] = 1.5 * position
                 out[box, slot, 3 + axis] = 2 * abs(position) - 1
-                out[box, slot, 6 + axis] = 2 * squash(patch_bounds[patch, axis] - low) - 0.5
-                out[box, slot, 9 + axis] = 2 * squash(high - patch_bounds[patch, axis + 3]) - 0.5
+                out[box, slot, 6 + axis] = 2 * squash(superpoint_bounds[superpoint, axis] - low) - 0.5
+                out[box, slot, 9 + axis] = 2 * squash(high - superpoint_bounds[superpoint, axis + 3]) - 0.5
                 out[box, slot, 12 + axis] = 2 * min(coverage, 1.5) - 1
             out[box, slot, 15] = np.sqrt(out[box, slot, 0] ** 2 + out[box, slot, 1] ** 2) - 1
     return out
@@ -185,18 +197,18 @@ def _occupancy(
     for box in range(len(bounds)):
         total = 0.0
         for place in range(starts[box], stops[box]):
-            patch = order[place]
-            total += areas[patch] * samples.shape[1]
+            superpoint = order[place]
+            total += areas[superpoint] * samples.shape[1]
             for slot in range(samples.shape[1]):
                 cell, position = 0, 0.0
                 for axis in range(3):
-                    position = points[patch, axis] + samples[patch, slot, axis] - bounds[box, axis]
+                    position = points[superpoint, axis] + samples[superpoint, slot, axis] - bounds[box, axis]
                     position = min(max(position / (bounds[box, axis + 3] - bounds[box, axis] + 1e-4), 0.0), 0.999)
                     cell = cell * GRID + int(position * GRID)
-                level, flatness = GRID**3 + int(position * LEVELS), samples[patch, slot, 5] ** 2
-                shares[box, cell] += areas[patch] * GRID**3
-                shares[box, level] += areas[patch] * flatness * 2 * LEVELS
-                shares[box, level + LEVELS] += areas[patch] * (1 - flatness) * 2 * LEVELS
+                level, flatness = GRID**3 + int(position * LEVELS), samples[superpoint, slot, 5] ** 2
+                shares[box, cell] += areas[superpoint] * GRID**3
+                shares[box, level] += areas[superpoint] * flatness * 2 * LEVELS
+                shares[box, level + LEVELS] += areas[superpoint] * (1 - flatness) * 2 * LEVELS
         for column in range(shares.shape[1]):
             shares[box, column] = np.sqrt(max(shares[box, column] / total, 0.0)) - 0.7
     return shares

@@ -3,19 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, UInt8
 
 from cross3dvg.geometry.boxes import Bounds, Points
 from cross3dvg.geometry.kernels import kernel
 from cross3dvg.geometry.neighbours import Neighbours, Spread, nearest_neighbours, surface_normals
 from cross3dvg.geometry.voxels import voxelise
-from cross3dvg.models.finder.ward import superpoints
+from cross3dvg.models.finder.ward import ward_merge
 
 VOXEL = 0.025
 NEIGHBOURS = 10
 SAMPLES = 12
 CONTACTS = 12
 POINT_AREA_RANGE = (5e-4, 1e-2)
+OPPONENTS = np.array([[0.33, 1.0, 0.5], [0.34, -1.0, 0.5], [0.33, 0.0, -1.0]], np.float32)
+"""From red, green and blue to lightness, red against green, and yellow against blue."""
+DARKEST = 40
+"""Added before the logarithm, so that noise in black does not pass for an edge."""
 
 # Columns of a contact: its length, then means along it.
 LENGTH, BEND, CURVATURE, STRETCH, STEP, MIDPOINT = 0, 1, 2, 3, 4, 5
@@ -24,21 +28,23 @@ TENSOR_AS_MATRIX = [0, 3, 4, 3, 1, 5, 4, 5, 2]
 
 
 @dataclass(frozen=True, eq=False)
-class Patches:
+class Superpoints:
     """Everything is weighted by surface area, never by point count, so that a scanner's density does not show."""
 
-    centers: Float[np.ndarray, "patches 3"]
+    centers: Float[np.ndarray, "superpoints 3"]
     bounds: Bounds
-    areas: Float[np.ndarray, " patches"]
-    facing: Float[np.ndarray, "patches 6"]
+    areas: Float[np.ndarray, " superpoints"]
+    facing: Float[np.ndarray, "superpoints 6"]
     """The mean of n nᵀ over normals n, which ignores their sign: xx, yy, zz, xy, xz, yz."""
-    shape: Float[np.ndarray, "patches 4"]
+    shape: Float[np.ndarray, "superpoints 4"]
     """Spread along the three principal axes, and mean curvature."""
-    samples: Float[np.ndarray, "patches samples 7"]
-    """Points spread over the patch: offset from its centre, normal and curvature."""
-    touching: Int[np.ndarray, "patches contacts"]
-    """The patches that it touches, longest contact first, then -1."""
-    contacts: Float[np.ndarray, "patches contacts 8"]
+    samples: Float[np.ndarray, "superpoints samples 7"]
+    """Points spread over the superpoint: offset from its centre, normal and curvature."""
+    touching: Int[np.ndarray, "superpoints contacts"]
+    """The superpoints that it touches, longest contact first, then -1."""
+    contacts: Float[np.ndarray, "superpoints contacts 8"]
+    tints: Float[np.ndarray, "superpoints 4"]
+    """The mean tint, and the spread of lightness. All zero where the scan has no colour."""
 
     def __len__(self) -> int:
         return len(self.centers)
@@ -47,27 +53,50 @@ class Patches:
 class Cloud:
     """A cloud in metres, thinned and given normals once, so that it can be cut at several scales."""
 
-    def __init__(self, points: Points, spread: Spread = map) -> None:
+    def __init__(
+        self, points: Points, colors: UInt8[np.ndarray, "points 3"] | None = None, spread: Spread = map
+    ) -> None:
         self.voxels = voxels = voxelise(points, VOXEL)
         self.neighbours, self.distances = nearest_neighbours(voxels.points, NEIGHBOURS, 2.6 * VOXEL, spread=spread)
         self.normals, self.curvature = surface_normals(voxels.points, self.neighbours)
         self.areas = np.clip(np.float32(np.pi / (NEIGHBOURS + 1)) * self.distances[:, -1] ** 2, *POINT_AREA_RANGE)
+        self.tints = np.zeros_like(voxels.points) if colors is None else _tints(colors, voxels.of_point)
 
-    def patch_of_voxels(self, threshold: float) -> Int[np.ndarray, " voxels"]:
-        return superpoints(self.voxels.points, self.normals, self.areas, self.neighbours, threshold)
+    def superpoint_of_voxels(self, threshold: float) -> Int[np.ndarray, " voxels"]:
+        return ward_merge(self.voxels.points, self.normals, self.tints, self.areas, self.neighbours, threshold)
 
-    def patches(self, threshold: float) -> tuple[Patches, Int[np.ndarray, " points"]]:
-        """The patches, and each point's patch."""
-        patch = self.patch_of_voxels(threshold)
-        members = np.argsort(patch.astype(np.min_scalar_type(int(patch.max()))), kind="stable")
-        starts = np.r_[0, np.bincount(patch).cumsum()]
+    def superpoints(self, threshold: float) -> tuple[Superpoints, Int[np.ndarray, " points"]]:
+        """The superpoints, and each point's superpoint."""
+        superpoint = self.superpoint_of_voxels(threshold)
+        members = np.argsort(superpoint.astype(np.min_scalar_type(int(superpoint.max()))), kind="stable")
+        starts = np.r_[0, np.bincount(superpoint).cumsum()]
         surface = (self.voxels.points, self.normals, self.curvature, self.areas)
         means, bounds, areas, samples = _summarise(*surface, self.voxels.bounds, members, starts)
-        touching, contacts = _find_contacts(*surface, self.neighbours, self.distances, patch, members, starts)
+        touching, contacts = _find_contacts(*surface, self.neighbours, self.distances, superpoint, members, starts)
         spread = np.sqrt(np.abs(np.linalg.eigvalsh(means[:, 9:15][:, TENSOR_AS_MATRIX].reshape(-1, 3, 3))))
         shape = np.column_stack([spread, means[:, 15]])
-        patches = Patches(means[:, :3].copy(), bounds, areas, means[:, 3:9].copy(), shape, samples, touching, contacts)
-        return patches, patch[self.voxels.of_point]
+        tints = _mean_tints(self.tints[members], starts)
+        superpoints = Superpoints(
+            means[:, :3].copy(), bounds, areas, means[:, 3:9].copy(), shape, samples, touching, contacts, tints
+        )
+        return superpoints, superpoint[self.voxels.of_point]
+
+
+def _tints(
+    colors: UInt8[np.ndarray, "points 3"], voxel_of: Int[np.ndarray, " points"]
+) -> Float[np.ndarray, "voxels 3"]:
+    """Logarithms less the scan's mean, so that neither exposure nor white balance shows."""
+    counts = np.bincount(voxel_of)
+    logs = np.log(np.array([np.bincount(voxel_of, channel) / counts for channel in colors.T], np.float32) + DARKEST)
+    return np.ascontiguousarray((logs - logs.mean(1, keepdims=True)).T @ OPPONENTS) * np.float32(0.5)
+
+
+def _mean_tints(tints: Float[np.ndarray, "voxels 3"], starts: np.ndarray) -> Float[np.ndarray, "superpoints 4"]:
+    """The voxels come superpoint by superpoint."""
+    counts = np.diff(starts).astype(np.float32)
+    means = np.add.reduceat(tints, starts[:-1]) / counts[:, None]
+    variances = np.add.reduceat(tints[:, 0] ** 2, starts[:-1]) / counts - means[:, 0] ** 2
+    return np.column_stack([means, np.sqrt(np.abs(variances))])
 
 
 @kernel
@@ -80,41 +109,41 @@ def _summarise(
     members: np.ndarray,
     starts: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Means (centre, normal tensor, covariance, curvature), bounds, area and samples of each patch."""
+    """Means (centre, normal tensor, covariance, curvature), bounds, area and samples of each superpoint."""
     count = len(starts) - 1
     means = np.zeros((count, 16), np.float32)
     bounds = np.empty((count, 6), np.float32)
     totals = np.zeros(count, np.float32)
     samples = np.zeros((count, SAMPLES, 7), np.float32)
-    for patch in range(count):
-        own = members[starts[patch] : starts[patch + 1]]
+    for superpoint in range(count):
+        own = members[starts[superpoint] : starts[superpoint + 1]]
         for side in range(6):
-            bounds[patch, side] = voxel_bounds[own[0], side]
+            bounds[superpoint, side] = voxel_bounds[own[0], side]
         for point in own:
-            totals[patch] += areas[point]
+            totals[superpoint] += areas[point]
             for axis in range(3):
-                means[patch, axis] += areas[point] * points[point, axis]
-                bounds[patch, axis] = min(bounds[patch, axis], voxel_bounds[point, axis])
-                bounds[patch, axis + 3] = max(bounds[patch, axis + 3], voxel_bounds[point, axis + 3])
+                means[superpoint, axis] += areas[point] * points[point, axis]
+                bounds[superpoint, axis] = min(bounds[superpoint, axis], voxel_bounds[point, axis])
+                bounds[superpoint, axis + 3] = max(bounds[superpoint, axis + 3], voxel_bounds[point, axis + 3])
         for axis in range(3):
-            means[patch, axis] /= totals[patch]
+            means[superpoint, axis] /= totals[superpoint]
         passed, taken = 0.0, 0
         for point in own:
-            weight = areas[point] / totals[patch]
+            weight = areas[point] / totals[superpoint]
             x, y, z = (
-                points[point, 0] - means[patch, 0],
-                points[point, 1] - means[patch, 1],
-                points[point, 2] - means[patch, 2],
+                points[point, 0] - means[superpoint, 0],
+                points[point, 1] - means[superpoint, 1],
+                points[point, 2] - means[superpoint, 2],
             )
             u, v, w = normals[point, 0], normals[point, 1], normals[point, 2]
             products = (u * u, v * v, w * w, u * v, u * w, v * w, x * x, y * y, z * z, x * y, x * z, y * z)
             for column in range(12):
-                means[patch, 3 + column] += weight * products[column]
-            means[patch, 15] += weight * curvature[point]
+                means[superpoint, 3 + column] += weight * products[column]
+            means[superpoint, 15] += weight * curvature[point]
             passed += weight * SAMPLES
             while taken < SAMPLES and taken + 0.5 < passed:
                 for column, value in enumerate((x, y, z, u, v, w, curvature[point])):
-                    samples[patch, taken, column] = value
+                    samples[superpoint, taken, column] = value
                 taken += 1
     return means, bounds, totals, samples
 
@@ -127,7 +156,7 @@ def _find_contacts(
     areas: np.ndarray,
     neighbours: Neighbours,
     distances: np.ndarray,
-    patch_of: np.ndarray,
+    superpoint_of: np.ndarray,
     members: np.ndarray,
     starts: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -136,13 +165,13 @@ def _find_contacts(
     contacts = np.zeros((count, CONTACTS, CONTACT_COLUMNS), np.float32)
     sums = np.zeros((count, CONTACT_COLUMNS), np.float32)
     met = np.empty(count, np.int32)
-    for patch in range(count):
+    for superpoint in range(count):
         meetings = 0
-        for point in members[starts[patch] : starts[patch + 1]]:
+        for point in members[starts[superpoint] : starts[superpoint + 1]]:
             for slot in range(neighbours.shape[1]):
                 across = neighbours[point, slot]
-                other = patch_of[across]
-                if other == patch:
+                other = superpoint_of[across]
+                if other == superpoint:
                     continue
                 if sums[other, LENGTH] == 0:
                     met[meetings] = other
@@ -163,10 +192,10 @@ def _find_contacts(
             longest = met[0]
             for other in met[:meetings]:
                 longest = other if sums[other, LENGTH] > sums[longest, LENGTH] else longest
-            touching[patch, slot] = longest
-            contacts[patch, slot, LENGTH] = sums[longest, LENGTH]
+            touching[superpoint, slot] = longest
+            contacts[superpoint, slot, LENGTH] = sums[longest, LENGTH]
             for column in range(1, CONTACT_COLUMNS):
-                contacts[patch, slot, column] = sums[longest, column] / sums[longest, LENGTH]
+                contacts[superpoint, slot, column] = sums[longest, column] / sums[longest, LENGTH]
             sums[longest, LENGTH] = 0
         for other in met[:meetings]:
             for column in range(CONTACT_COLUMNS):

@@ -9,7 +9,7 @@ import torch
 
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.errors import InputError
-from cross3dvg.models.default.predict import member_name
+from cross3dvg.models.default.files import member_name
 from cross3dvg.models.default.settings import DefaultTraining
 from cross3dvg.models.default.stage_weights import load_weights, save_weights
 from cross3dvg.models.finder.losses import OTHER, FinderTask
@@ -27,7 +27,7 @@ VIEWS_PER_STEP = 6
 FOLD_RATE, PEAK_RATE = 0.02, 0.011
 PLAIN_FROM = 0.77
 THRESHOLDS = ((0.005, 0.011), (0.008, 0.017))
-"""The patches that each finder learns on, around its scale at inference."""
+"""The superpoints that each finder learns on, around its scale at inference."""
 
 
 class TrainingRooms:

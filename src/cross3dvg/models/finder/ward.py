@@ -1,4 +1,4 @@
-"""Cut a surface into small, nearly flat patches by Ward merging."""
+"""Cut a surface into small, nearly flat superpoints by Ward merging."""
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -9,20 +9,25 @@ from cross3dvg.geometry.neighbours import Neighbours
 
 LINKS = 5
 """A point may merge with this many of its nearest neighbours."""
-BEND_COST, DISTANCE_COST, STEP_COST = 0.7, 2.0, 400.0
+BEND_COST, DISTANCE_COST, STEP_COST, COLOR_COST = 0.7, 2.0, 400.0, 3.0
 SMALLEST_AREA = 0.003
 THRESHOLD_SHARES = (1 / 120, 1 / 45, 1 / 16, 1 / 7, 1 / 3.5, 1 / 2, 1 / 1.4, 1.0, 1.0, 1.0, 1.0)
-"""Each round's share of the final threshold. Cheap merges come first, so that patches grow up to creases."""
+"""Each round's share of the final threshold. Cheap merges come first, so that superpoints grow up to creases."""
 
-# A cluster's row: its position, its mean normal tensor (xx, yy, zz, xy, xz, yz) and its area.
-AREA = 9
+# A cluster's row: its position, its mean normal tensor (xx, yy, zz, xy, xz, yz), its colour and its area.
+COLOR, AREA = 9, 12
 
 
 @kernel
-def superpoints(
-    points: Points, normals: Points, areas: Float[np.ndarray, " points"], neighbours: Neighbours, threshold: float
+def ward_merge(
+    points: Points,
+    normals: Points,
+    tints: Float[np.ndarray, "points 3"],
+    areas: Float[np.ndarray, " points"],
+    neighbours: Neighbours,
+    threshold: float,
 ) -> Int[np.ndarray, " points"]:
-    """Each point's patch, counted from 0. A higher `threshold` gives larger patches."""
+    """Each point's superpoint, counted from 0. A higher `threshold` gives larger superpoints."""
     count = len(points)
     clusters = np.empty((count, AREA + 1), np.float32)
     links = np.empty((count * LINKS, 2), np.uint32)
@@ -32,26 +37,26 @@ def superpoints(
         for column, value in enumerate((x * x, y * y, z * z, x * y, x * z, y * z)):
             clusters[point, 3 + column] = value
         for axis in range(3):
-            clusters[point, axis] = points[point, axis]
+            clusters[point, axis], clusters[point, COLOR + axis] = points[point, axis], tints[point, axis]
         clusters[point, AREA] = areas[point]
         for slot in range(LINKS):
             links[linked, 0], links[linked, 1] = point, neighbours[point, slot]
             linked += 1
-    patch = np.arange(count).astype(np.uint32)
-    renumbered = patch.copy()
+    superpoint = np.arange(count).astype(np.uint32)
+    renumbered = superpoint.copy()
     linked = _relink(links, linked, renumbered, count)
     for share in THRESHOLD_SHARES:
         roots = _merge_round(clusters, count, links, linked, threshold * share, SMALLEST_AREA if share == 1 else 0.0)
         count = _compact(clusters, roots, renumbered)
         linked = _relink(links, linked, renumbered, count)
-        for point in range(len(patch)):
-            patch[point] = renumbered[patch[point]]
-    return patch.astype(np.int32)
+        for point in range(len(superpoint)):
+            superpoint[point] = renumbered[superpoint[point]]
+    return superpoint.astype(np.int32)
 
 
 @inline
 def merge_cost(clusters: np.ndarray, a: int, b: int) -> float:
-    """Ward's cost over the difference in normals, the distance, and the step along the shared normal."""
+    """Ward's cost over the difference in normals and in colour, the distance, and the step along the shared normal."""
     area_a, area_b = clusters[a, AREA], clusters[b, AREA]
     share = area_b / (area_a + area_b)
     x, y, z = clusters[b, 0] - clusters[a, 0], clusters[b, 1] - clusters[a, 1], clusters[b, 2] - clusters[a, 2]
@@ -69,6 +74,8 @@ def merge_cost(clusters: np.ndarray, a: int, b: int) -> float:
     )
     distance = x * x + y * y + z * z
     cost = np.float32(BEND_COST) * bend + np.float32(DISTANCE_COST) * distance + np.float32(STEP_COST) * step
+    for column in range(COLOR, AREA):
+        cost += np.float32(COLOR_COST) * (clusters[b, column] - clusters[a, column]) ** 2
     return area_a * share * cost
 
 

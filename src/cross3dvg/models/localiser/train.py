@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import torch
 
-from cross3dvg.models.default.predict import LEXICON_FILE, member_name
+from cross3dvg.models.default.files import LEXICON_FILE, member_name
 from cross3dvg.models.default.settings import DefaultTraining
 from cross3dvg.models.default.stage_weights import save_weights
 from cross3dvg.models.finder.predict import Finder
