@@ -6,13 +6,14 @@ from pathlib import Path
 
 from cross3dvg.datasets.rscan_alignment import align_folder, is_labelled, read_matrices
 from cross3dvg.errors import InputError
-from cross3dvg.files import refuse_to_overwrite
+from cross3dvg.files import check_outputs, guarding_inputs, note_read
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.scans.levelling import level
 from cross3dvg.scans.reading import read_scan
 from cross3dvg.scans.writing import write_scan
 
 
+@guarding_inputs()
 def align_scan(
     path: Path, out: Path | None = None, up: str | None = None, unit: str | None = None, matrices: Path | None = None
 ) -> RoomFrame:
@@ -20,8 +21,11 @@ def align_scan(
     is_stated = up is not None or unit is not None
     if matrices is not None and (is_stated or not path.is_dir()):
         raise InputError(f"{path}: --matrices needs a 3RScan scan's folder, and neither --up nor --unit")
-    refuse_to_overwrite(path, out)
+    note_read(path)
+    if matrices is not None:
+        note_read(matrices)
     scan = read_scan(path)
+    check_outputs(out)
     if matrices is not None:
         room = align_folder(path, read_matrices(matrices))
     else:

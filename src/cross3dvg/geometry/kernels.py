@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from cross3dvg.geometry.kernel_cache import cache_for
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in "fastmath" but the licence to assume that NaN and infinity never occur.
@@ -14,7 +16,18 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+    return _cached(function, fastmath=_FAST_MATH, error_model="numpy")
+
+
+def exact_kernel(function: Function) -> Function:
+    """For loops whose sums must round exactly as written."""
+    return _cached(function)
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    compiled: Any = numba.njit(nogil=True, **options)(function)
+    compiled._cache = cache_for(function)
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
