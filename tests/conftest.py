@@ -6,10 +6,13 @@ import sys
 from pathlib import Path
 
 import pytest
+import shape_checks
 from hypothesis import settings
 
 # One thread, as torchrun gives its processes: sums then round alike, and no thread spins while the machine is busy.
 os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+shape_checks.install()
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -36,6 +39,17 @@ def dev_set(shared, tmp_path_factory):
     folder = tmp_path_factory.mktemp("sets")
     subprocess.run([sys.executable, shared / "data/unpack.py", folder, "scannet-dev"], check=True, capture_output=True)
     return folder / "scannet-dev"
+
+
+@pytest.fixture(scope="session")
+def generated_set(tmp_path_factory):
+    """The folder of a set of four labelled, coloured rooms, room-0 to room-3, with the descriptions "described".
+
+    All tests share it, so copy it before you change it.
+    """
+    from generated_rooms import write_set
+
+    return write_set(tmp_path_factory.mktemp("sets") / "generated")
 
 
 @pytest.fixture(scope="session")
