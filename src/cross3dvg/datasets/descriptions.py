@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from cross3dvg.errors import InputError
-from cross3dvg.files import read_json, write_json
+from cross3dvg.files import note_read, read_json, write_json
 
 Vector = tuple[float, ...]
 Key = tuple[str, int, str]
@@ -91,6 +91,7 @@ def tokenize(text: str) -> tuple[str, ...]:
 def read_descriptions(path: Path | str) -> list[Description]:
     """Read a .json list, .jsonl lines or a table. A record without "ann_id" is numbered within its object."""
     path = Path(path)
+    note_read(path)
     descriptions = []
     seen: Counter[tuple[str, int]] = Counter()
     for place, record in _records(path):
@@ -120,11 +121,16 @@ def named_fields(record: Any, required: Iterable[str]) -> dict[str, Any]:
 def parse_target(fields: dict[str, Any]) -> tuple[str, int]:
     """The scan id and the object id, from text or numbers."""
     scan_id, object_id = str(fields["scene_id"]).strip().removesuffix(".ply"), plain_id(fields["object_id"])
-    if not _SCAN_ID.fullmatch(scan_id):
+    if not is_scan_id(scan_id):
         raise ValueError(f"{scan_id[:60]!r} is not a scan id")
     if not object_id.isdecimal():
         raise ValueError(f"the object id must be a whole number, not {object_id[:60]!r}")
     return scan_id, int(object_id)
+
+
+def is_scan_id(text: str) -> bool:
+    """Whether it can be a file's name within a set."""
+    return bool(_SCAN_ID.fullmatch(text))
 
 
 def plain_id(value: Any) -> str:

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int
 
+from cross3dvg.datasets.point_labels import UNLABELLED
 from cross3dvg.files import read_json
 from cross3dvg.geometry.boxes import enclosing
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.storage import blaming
-
-UNLABELLED = -1
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,23 +6,26 @@ NAME.json         descriptions
 KIND.txt          ids of the "complete" and the "thinned" scans
 faces/ID.npy      the mesh's triangles (optional)
 frames/ID/        posed photographs (optional)
-meta/             what `cross3dvg prepare` knew: set.json, and ScanNet's label table (optional)
+meta/             set.json, ScanNet's label table, and in boxes/ those that the points were labelled for (optional)
 """
 
 import itertools
 import re
+import shutil
+import tempfile
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Int
 
 from cross3dvg.datasets.classes import LABEL_TABLE_FILE, ClassSet, class_set
 from cross3dvg.datasets.descriptions import Description, read_descriptions
+from cross3dvg.datasets.point_labels import Extent, ObjectIds, boxes_by_id, following_table, presumed_boxes
 from cross3dvg.errors import InputError
-from cross3dvg.files import read_json
+from cross3dvg.files import check_outputs, read_json, replacing, write_json
 from cross3dvg.objects.tables import STRUCTURE, ObjectTable, read_table
 from cross3dvg.scans.scan import Frame, Scan
 
@@ -45,6 +48,16 @@ class PreparedSet:
             raise InputError(f"{folder}: no such folder")
         if not (self.folder / "objects").is_dir():
             raise InputError(f"{folder}: not a prepared set: it has no objects/ folder (see 'cross3dvg prepare')")
+
+    @classmethod
+    def create(cls, folder: Path) -> "PreparedSet":
+        """The set in `folder`, which is made if the folder is new or empty."""
+        if not (folder / "objects").is_dir():
+            if folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
+                raise InputError(f"{folder}: is neither a set nor empty; name a new folder for the set")
+            write_json(folder / MANIFEST, {"format": SET_FORMAT})
+            (folder / "objects").mkdir()
+        return cls(folder)
 
     @property
     def name(self) -> str:
@@ -101,14 +114,17 @@ class PreparedSet:
     def table(self, scan_id: str, kind: str = "objects") -> ObjectTable:
         return read_table(self.table_path(scan_id, kind))
 
-    def labelled_scan(self, scan_id: str) -> tuple[Scan, Int[np.ndarray, " points"]]:
-        """The scan, with its faces if the set has them, and each point's object id, -1 where unlabelled."""
-        from cross3dvg.scans.reading import read_labelled_ply
+    def scan(self, scan_id: str) -> Scan:
+        """The points, with their faces if the set has them, and without labels or frames."""
+        return self._read_ply(scan_id)[0]
 
-        scan, object_ids = read_labelled_ply(self.scan_path(scan_id))
-        if (path := self.faces_path(scan_id)).is_file():
-            scan = replace(scan, faces=np.load(path))
-        return scan, object_ids
+    def labelled_scan(self, scan_id: str) -> tuple[Scan, ObjectIds]:
+        """The scan and each point's object id, -1 where unlabelled. The ids follow any edit to objects/ID.json."""
+        scan, stored = self._read_ply(scan_id)
+        if not self.table_path(scan_id).is_file():
+            return scan, stored
+        table = self.table(scan_id)
+        return scan, following_table(scan.points, stored, self._labelled_for(scan_id, scan, stored, table), table)
 
     def frames(self, scan_id: str) -> tuple[Frame, ...]:
         """The scan's photographs, posed in its aligned frame; none if the set has none."""
@@ -129,6 +145,62 @@ class PreparedSet:
     def room(self, scan_id: str) -> str:
         """A name that all scans of one room share."""
         return self._rooms.get(scan_id) or room_of(scan_id)
+
+    def write_table(self, scan_id: str, table: ObjectTable) -> None:
+        write_json(self.table_path(scan_id), table.to_records(), indent=1)
+
+    def write_labelled_scan(self, scan_id: str, scan: Scan, object_ids: ObjectIds, table: ObjectTable) -> None:
+        """`table` holds the boxes that these labels go with, by which later edits are told. It is not itself stored."""
+        from cross3dvg.scans.writing import write_scan
+
+        write_scan(self.scan_path(scan_id), scan, object_ids)
+        write_json(self._boxes_path(scan_id), {number: box.tolist() for number, box in boxes_by_id(table).items()})
+        if scan.faces is None:
+            self.faces_path(scan_id).unlink(missing_ok=True)
+        else:
+            with replacing(self.faces_path(scan_id)) as scratch:
+                np.save(scratch, scan.faces.astype(np.int32))
+
+    def write_frames(self, scan_id: str, frames: Iterable[Frame]) -> None:
+        """Earlier frames go only once all the new ones are written."""
+        from cross3dvg.scans.writing import write_frames
+
+        folder = self.frames_path(scan_id)
+        check_outputs(*folder.rglob("*"))
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
+            write_frames(written := Path(scratch, scan_id), frames)
+            self.remove_frames(scan_id)
+            written.rename(folder)
+
+    def remove_frames(self, scan_id: str) -> None:
+        """A link to frames that are kept elsewhere is only unlinked."""
+        if (folder := self.frames_path(scan_id)).is_symlink():
+            folder.unlink()
+        elif folder.is_dir():
+            shutil.rmtree(folder)
+
+    def _read_ply(self, scan_id: str) -> tuple[Scan, ObjectIds]:
+        from cross3dvg.scans.reading import read_labelled_ply
+
+        scan, object_ids = read_labelled_ply(self.scan_path(scan_id))
+        if (path := self.faces_path(scan_id)).is_file():
+            scan = replace(scan, faces=np.load(path))
+        return scan, object_ids
+
+    def _boxes_path(self, scan_id: str) -> Path:
+        return self.folder / MANIFEST.parent / "boxes" / f"{scan_id}.json"
+
+    def _labelled_for(self, scan_id: str, scan: Scan, stored: ObjectIds, table: ObjectTable) -> dict[int, Extent]:
+        if (path := self._boxes_path(scan_id)).is_file():
+            try:
+                return {int(number): np.array(box, float).reshape(6) for number, box in read_json(path).items()}
+            except (AttributeError, TypeError, ValueError) as error:
+                raise InputError(f"{path}: this record of the scan's first boxes is damaged; delete it") from error
+        # A thinned scan has no points of object 0, which is therefore no addition.
+        is_thinned = (path := self.folder / "thinned.txt").is_file() and scan_id in read_scan_list(path)
+        unseen = {number: box for number, box in boxes_by_id(table).items() if is_thinned and number == 0}
+        return unseen | presumed_boxes(scan.points, stored, table)
 
     def _stems(self, pattern: str) -> list[str]:
         return sorted(path.stem for path in self.folder.glob(pattern) if not path.name.startswith("."))
