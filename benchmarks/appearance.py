@@ -20,15 +20,13 @@ from cross3dvg.datasets import rscan
 from cross3dvg.datasets.descriptions import Description
 from cross3dvg.datasets.rscan_alignment import align_folder
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.geometry.boxes import Bounds, centers, enclosing, iou, sizes
+from cross3dvg.geometry.boxes import enclosing, iou
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.appearance import AppearanceModel
-from cross3dvg.grounding.appearance.names import VAGUE, renamed
+from cross3dvg.grounding.appearance.names import VAGUE
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.objects.labels import canonical
-from cross3dvg.objects.tables import STRUCTURE, ObjectTable
-from cross3dvg.rendering.room_views import view_axes
-from cross3dvg.rendering.splatting import point_spacing, splat
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.reading import read_frames, read_scan
 from cross3dvg.scans.scan import Scan
 
@@ -100,33 +98,6 @@ def figures(scene: Scene, sample: Sample) -> dict[str, str]:
     return {name: f"{sum(hits)} of {len(hits)}" for name, hits in outcomes.items() if len(hits)}
 
 
-def rendered_view(scan: Scan, bounds: Bounds) -> np.ndarray:
-    """The box and what lies just behind it, seen from the room's middle."""
-    center, half_size = centers(bounds), sizes(bounds) / 2
-    heading = np.arctan2(-center[1], -center[0])
-    offsets = scan.points - center
-    seen = offsets @ view_axes(np.array([np.cos(heading), np.sin(heading)]), np.radians(25)).T
-    inside = (abs(offsets) < half_size + 0.02).all(1)
-    half_width = 1.15 * abs(seen[inside, :2]).max(initial=0) + 0.05
-    drawn = inside | ((seen[:, 2] > 0) & (abs(offsets) < half_size + 0.6).all(1))
-    spacing = point_spacing(scan.points[drawn])
-    side = int(np.clip(4.4 * half_width / spacing, 48, 224))
-    scale = side / 2 / half_width
-    projected = seen[drawn] * [scale, scale, 1] + [side / 2, side / 2, 0]
-    radius = max(1, round(0.75 * spacing * scale))
-    image, depth = splat(projected, scan.colors[drawn].astype(float), (side, side), radius, 0.08)
-    return np.where(np.isfinite(depth)[..., None], image, 150).astype(np.uint8)
-
-
-def with_rendered_views(model: AppearanceModel, scene: Scene) -> Scene:
-    table = scene.table
-    rows = [row for row, label in enumerate(table.labels) if label not in STRUCTURE][:RENDERED_OBJECTS]
-    fits = np.zeros((len(table), len(model.names)))
-    looks = model.encoder.embed_images(rendered_view(scene.scan, table.bounds[row]) for row in rows)
-    fits[rows] = RENDERED_WEIGHT * looks @ model.name_vectors.T
-    return Scene(model.base, renamed(table, model.names, fits), scene.room)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("raw", type=Path)
@@ -147,12 +118,6 @@ def main() -> None:
     for sample in photographed(options.raw, options.sets):
         report(sample, "shape", plain.index(sample.scan, align=False))
         report(sample, "photographs", seeing.index(sample.scan, align=False))
-    dev = PreparedSet(options.sets / "scannet-dev")
-    for scan_id in dev.scan_ids("complete") if options.rendered else ():
-        sample = set_sample(dev, scan_id, dev.labelled_scan(scan_id)[0], ("scanrefer",))
-        scene = plain.index(sample.scan, align=False)
-        report(sample, "shape", scene)
-        report(sample, "rendered views", with_rendered_views(model, scene))
 
 
 if __name__ == "__main__":

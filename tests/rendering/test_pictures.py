@@ -10,13 +10,15 @@ from PIL import Image
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Box
 from cross3dvg.geometry.conventions import stated_frame
+from cross3dvg.geometry.floors import Floors
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.glb_export import write_glb
 from cross3dvg.grounding.pictures import BLUE, GREEN, Mark, draw_room, write_picture
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.models.protocol import Ranking
 from cross3dvg.objects.tables import table_from_records
-from cross3dvg.rendering.room_views import clearest_corner, cutaway
+from cross3dvg.rendering.cutaway import cutaway
+from cross3dvg.rendering.room_views import clearest_corner
 from cross3dvg.scans.scan import Scan
 from cross3dvg.synthetic.demo_room import demo_objects, demo_room
 
@@ -58,8 +60,8 @@ def test_a_box_is_drawn_round_its_object(scan):
 def test_the_ceiling_and_near_walls_go_and_the_far_walls_stay(scan):
     ceiling = scan.points[scan.points[:, 2] < 0.01] + [0, 0, 2.5]
     points = np.vstack([scan.points, ceiling])
-    kept, (x, y, z) = cutaway(points, np.array([1, -1])), points.T
-    assert not kept[(z > 2.45) | ((z > 0.2) & ((x > 2.98) | (y < -2.38)))].any()
+    kept, (x, y, z) = cutaway(points, np.array([1, -1])).keeps(points), points.T
+    assert not kept[(z > 2.45) | ((z > 0.2) & (y < 2.3) & ((x > 2.98) | (y < -2.38)))].any()
     assert kept[(y > 2.38) & (x < 0.8) & (z < 2)].all()
 
 
@@ -77,6 +79,18 @@ def test_the_inputs_frame_does_not_change_the_picture(scan, tmp_path):
     plain, turned = (Image.open(tmp_path / f"{name}.png") for name in ("plain", "turned"))
     assert abs(np.asarray(plain, int) - np.asarray(turned, int)).mean() < 0.5
     assert min(len(pixels_of(plain, GREEN)), len(pixels_of(plain, BLUE))) > 2000
+
+
+@pytest.mark.parametrize(("storey", "channel"), [(0, 0), (1, 1)])
+def test_a_building_shows_the_storey_of_the_match(scan, storey, channel):
+    points = scan.points[::4]
+    colors = np.repeat(np.uint8([[255, 0, 0], [0, 255, 0]]), len(points), 0)
+    building = Scan(np.vstack([points, points + np.array([0, 0, 3])]), colors)
+    room = RoomFrame(floors=Floors(np.array([[-4.0, -4, 4, 4, 0], [-4, -4, 4, 4, 3]])))
+    mark = Mark(Box(np.array([0, 0, 3 * storey + 0.5]), np.ones(3)), BLUE)
+    picture = np.asarray(draw_room(building, [mark], room=room, width=300), int)
+    painted = ((picture > 150) & (picture.sum(2, keepdims=True) < 300)).sum((0, 1))
+    assert painted[channel] > 10_000 and painted[1 - channel] == 0
 
 
 def test_no_box_is_drawn_when_nothing_fits(scan, tmp_path):

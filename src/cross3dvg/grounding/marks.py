@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from cross3dvg.geometry.boxes import Box
 from cross3dvg.grounding.results import Matches
-from cross3dvg.grounding.scene import RIVAL_SHARE, Scene
+from cross3dvg.grounding.scene import Scene
+from cross3dvg.models.protocol import RIVAL_SHARE
 from cross3dvg.objects.labels import canonical
 from cross3dvg.objects.tables import STRUCTURE
 

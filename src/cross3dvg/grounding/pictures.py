@@ -11,21 +11,21 @@ from PIL import Image, ImageDraw, ImageFont
 
 from cross3dvg.errors import InputError
 from cross3dvg.files import replacing
-from cross3dvg.geometry.boxes import BOX_EDGES, Points, enclosing
+from cross3dvg.geometry.boxes import BOX_EDGES, Bounds, Points, enclosing
+from cross3dvg.geometry.floors import Floors
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.marks import BLUE, GREEN, Color, Mark, answer_color, marks_for
 from cross3dvg.grounding.results import Matches
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.objects.tables import ObjectTable
-from cross3dvg.rendering.room_views import BACKGROUND, Camera, clearest_corner, cutaway, render, surface_of, with_ground
-from cross3dvg.rendering.splatting import point_spacing
+from cross3dvg.rendering.parts import part_of
+from cross3dvg.rendering.room_views import BACKGROUND, FEW_BOXES, room_view
 from cross3dvg.scans.scan import Scan
 
 __all__ = ["BLUE", "GREEN", "Mark", "draw_room", "write_picture"]
 
 FORMATS = (".png", ".jpg", ".jpeg", ".webp")
 INK, WHITE = (34, 36, 42), (255, 255, 255)
-FEW_MARKS = 10
 OVERSAMPLING = 2
 MAX_CAPTIONS = 12
 VERDICT_NOTES = {"found": "", "several": "  (several fit)", "nothing": "  (nothing fits)"}
@@ -56,24 +56,30 @@ def draw_room(
     room: RoomFrame | None = None,
     width: int = 1200,
 ) -> Image.Image:
-    """`source` is in the room frame, and `room` takes the marks there."""
-    points, colors = surface_of(source)
-    boxes = [(room or RoomFrame()).to_room(mark.box.corners) for mark in marks]
-    corner = clearest_corner(points, boxes if len(boxes) <= FEW_MARKS else [])
-    keep = cutaway(points, corner) if isinstance(source, Scan) else np.ones(len(points), bool)
-    for box in boxes:
-        bounds = enclosing(box)
-        keep |= ((points >= bounds[:3]) & (points <= bounds[3:])).all(1)
-    if keep.any():
-        points, colors = points[keep], colors[keep]
-    spacing = point_spacing(points)
-    if isinstance(source, Scan):
-        points, colors = with_ground(points, colors)
-    camera = Camera.framing(np.vstack([points, *boxes]), corner, width)
-    picture = Image.fromarray(render(points, colors, camera, spacing))
+    """`source` is in the room frame, and `room` takes the marks there. A building shows the first mark's storey."""
+    room = room or RoomFrame()
+    boxes = [room.to_room(mark.box.corners) for mark in marks]
+    if len(room.floors.heights) > 1:
+        source, shown = _one_storey(source, np.reshape([enclosing(box) for box in boxes], (-1, 6)), room.floors)
+        marks, boxes = [marks[row] for row in shown], [boxes[row] for row in shown]
+    pixels, camera = room_view(source, boxes, width)
+    picture = Image.fromarray(pixels)
     overlay = _draw_marks(marks, [camera.project(box) for box in boxes], camera.size)
     picture.paste(overlay, mask=overlay)
     return _captioned(picture, [(caption, None)] if isinstance(caption, str) else caption)
+
+
+def _one_storey(source: Scan | ObjectTable, marked: Bounds, floors: Floors) -> tuple[Scan | ObjectTable, np.ndarray]:
+    """The storey of the first marked box, and the rows of the boxes on it."""
+    storeys = floors.storeys(marked) if len(marked) else np.zeros(0, int)
+    storey = storeys[0] if len(storeys) else 0
+    if isinstance(source, Scan):
+        rows = np.flatnonzero(floors.storeys_of_points(source.points) == storey)
+        part: Scan | ObjectTable = part_of(source, rows)
+    else:
+        rows = np.flatnonzero(floors.storeys(source.bounds) == storey)
+        part = source.take(rows)
+    return part if len(rows) else source, np.flatnonzero(storeys == storey)
 
 
 def _draw_marks(marks: Sequence[Mark], boxes: list[Points], size: tuple[int, int]) -> Image.Image:
@@ -81,7 +87,7 @@ def _draw_marks(marks: Sequence[Mark], boxes: list[Points], size: tuple[int, int
     draw, unit = ImageDraw.Draw(overlay), OVERSAMPLING * max(size[0], 800) / 1200
     pairs = [(mark, box * [OVERSAMPLING, OVERSAMPLING, 1]) for mark, box in zip(marks, boxes, strict=True)]
     for mark, box in sorted(pairs, key=lambda pair: (not pair[0].is_anchor, -pair[1][:, 2].mean())):
-        _draw_box(draw, mark, box, unit * (0.65 if len(marks) > FEW_MARKS else 1))
+        _draw_box(draw, mark, box, unit * (0.65 if len(marks) > FEW_BOXES else 1))
     taken: list[np.ndarray] = []
     for mark, box in sorted(pairs, key=lambda pair: pair[0].is_anchor):
         if mark.label:

@@ -1,62 +1,139 @@
 """A room seen from above at an angle, with its ceiling and near walls cut away."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Float
+from scipy import ndimage
 
 from cross3dvg.geometry.boxes import Bounds, Points, enclosing, sizes
 from cross3dvg.objects.labels import canonical
 from cross3dvg.objects.tables import STRUCTURE, ObjectTable
-from cross3dvg.rendering.splatting import blur, splat
+from cross3dvg.rendering.camera import Camera
+from cross3dvg.rendering.cutaway import Footprint, cutaway
+from cross3dvg.rendering.drawing import Drawable
+from cross3dvg.rendering.rasteriser import rasterise_points
+from cross3dvg.rendering.stand_ins import HEIGHT_TINTS, blocks, exposed, floor_of, height_tints
+from cross3dvg.scans.images import Pixels
 from cross3dvg.scans.scan import Scan
 
 BACKGROUND = (250, 250, 248)
 ELEVATION, AZIMUTH = np.radians(46), np.radians(56)
 SIDE = np.array([np.cos(AZIMUTH), np.sin(AZIMUTH)])
 CORNERS = np.array([(1, -1), (-1, -1), (1, 1), (-1, 1)])
+DISTANCE = 3.0
+"""Of the camera, in diagonals of the room."""
+FEW_BOXES = 10
+MOST_SAMPLED = 300_000
+STRAY_PERCENT, STRAY_MARGIN = 0.7, 0.5
 MAX_POINTS = 600_000
-PLAN_CELLS = 600
-"""The most along one side of the floor plan in which walls are found."""
 PLASTIC_NUMBER = 1.324717957244746
 """Steps of its powers cover a square evenly."""
-HEIGHT_TINTS = np.array([(228, 225, 217), (172, 190, 206), (200, 208, 218), (232, 232, 230)])
-TINT_HEIGHTS = (0.04, 0.2, 1.1, 2.0)
 
 Colors = Float[np.ndarray, "points 3"]
 
 
-@dataclass(frozen=True, eq=False)
-class Camera:
-    """Orthographic. The rows of `axes` point right, down and away."""
+def room_view(source: Scan | ObjectTable, boxes: Sequence[Points], width: int) -> tuple[Pixels, Camera]:
+    """One storey in the room frame, from a corner that shows the boxes with these corners; and the camera."""
+    scan = source if isinstance(source, Scan) else blocks(source)
+    points, limits = scan.points, None
+    if isinstance(source, Scan):
+        points = _without_strays(points)
+    corner = clearest_corner(points, boxes if len(boxes) <= FEW_BOXES else [])
+    if isinstance(source, Scan):
+        limits = cutaway(points, corner * SIDE, [enclosing(box) for box in boxes])
+        points = points[limits.keeps(points)]
+    camera = _framing(np.vstack([points, *boxes]), corner, width)
+    drawable = Drawable(scan)
+    drawn = drawable.draw(camera, limits=limits)
+    image, shown = exposed(drawn.color, drawable.colors).astype(np.float32), drawn.ids >= 0
+    distance = float(camera.project(points.mean(0, keepdims=True))[0, 2])
+    scale = camera.focal / distance
+    grain = 2 if drawable.faces is not None else int(np.clip(drawable.spacing * scale, 2, 12))
+    shading = _shading(np.where(shown, drawn.depth - distance, 0) * scale, shown, scale, grain)
+    # A texture holds its own light and shadow.
+    image *= (1 + (shading - 1) * (0.4 if any(material.texture for material in scan.materials) else 1))[..., None]
+    if isinstance(source, Scan):
+        ground, on_floor = _ground(points, camera), scan.points[:, 2] <= floor_of(scan.points) + 0.05
+        image[ground & ~shown] = 0.92 * np.median(exposed(drawable.colors[on_floor], drawable.colors), axis=0)
+        shown = _fill_gaps(image, shown | ground, width // 90)
+    cover = _blur(shown, 1)[..., None] * shown[..., None]
+    return np.clip(image * cover + np.array(BACKGROUND, np.float32) * (1 - cover), 0, 255).astype(np.uint8), camera
 
-    axes: Float[np.ndarray, "3 3"]
-    scale: float
-    """Pixels in a metre."""
-    origin: Float[np.ndarray, "3"]
-    size: tuple[int, int]
 
-    @classmethod
-    def framing(cls, points: Points, corner: Float[np.ndarray, "2"], width: int) -> "Camera":
-        """From the corner of the room with these signs."""
-        axes = view_axes(corner * SIDE, ELEVATION)
-        seen = axes @ points.T
-        low, high = seen.min(1), seen.max(1)
-        span = np.maximum(high - low, 0.5)
-        scale = min(0.92 * width / span[0], 0.8 * width / span[1])
-        height = int(span[1] * scale + 0.09 * width)
-        return cls(axes, scale, (low + high) / 2 - np.array([width, height * 1.02, 0]) / 2 / scale, (width, height))
-
-    def project(self, points: Points) -> Points:
-        """Column, row, and depth in metres."""
-        return (points @ self.axes.T - self.origin) * [self.scale, self.scale, 1]
+def clearest_corner(points: Points, boxes: Sequence[Points]) -> Float[np.ndarray, "2"]:
+    """The corner from which the least hides these boxes; the first, so that pictures compare, unless far worse."""
+    sample = points[:: len(points) // 30_000 + 1]
+    below_ceiling = sample[sample[:, 2] < floor_of(sample) + 2.1].T
+    hidden = np.zeros(len(CORNERS))
+    for index, corner in enumerate(CORNERS):
+        away = -_towards(corner)
+        for box in boxes:
+            # Metres along each point's line of sight to the planes of the box's faces.
+            crossings = (enclosing(box).reshape(2, 3, 1) - below_ceiling) / away[:, None]
+            enters, leaves = crossings.min(0).max(0), crossings.max(0).min(0)
+            hidden[index] += ((enters > 0.05) & (enters < leaves)).sum()
+    return CORNERS[hidden.argmin() if hidden[0] > 2 * hidden.min() + 0.002 * len(sample) else 0]
 
 
-def view_axes(side: Float[np.ndarray, "2"], elevation: float) -> Float[np.ndarray, "3 3"]:
-    """Right, down and away, for a camera that looks down from the side that this unit vector points to."""
-    away = -np.array([*(side * np.cos(elevation)), np.sin(elevation)])
-    right = np.array([-side[1], side[0], 0])
-    return np.stack([right, np.cross(away, right), away])
+def _towards(corner: Float[np.ndarray, "2"]) -> Float[np.ndarray, "3"]:
+    """From the room to the camera at the corner with these signs."""
+    return np.array([*(corner * SIDE * np.cos(ELEVATION)), np.sin(ELEVATION)])
+
+
+def _without_strays(points: Points) -> Points:
+    """A sample, without the points that lie far outside the room."""
+    if len(points) > MOST_SAMPLED:
+        points = points[np.random.default_rng(0).integers(len(points), size=MOST_SAMPLED)]
+    low, high = np.percentile(points[:: len(points) // 50_000 + 1], [STRAY_PERCENT, 100 - STRAY_PERCENT], axis=0)
+    near = ((points > low - STRAY_MARGIN) & (points < high + STRAY_MARGIN)).all(1)
+    return points[near] if near.any() else points
+
+
+def _framing(points: Points, corner: Float[np.ndarray, "2"], width: int) -> Camera:
+    low, high = points.min(0), points.max(0)
+    middle, distance = (low + high) / 2, DISTANCE * max(float(np.linalg.norm(high - low)), 1.0)
+    camera = Camera.looking_at(middle + distance * _towards(corner), middle, (width, width))
+    places = camera.project(points)[:, :2]
+    low, high = places.min(0), places.max(0)
+    span = np.maximum(high - low, 0.5 * camera.focal / distance)
+    zoom = min(0.92 * width / span[0], 0.8 * width / span[1])
+    size = width, int(span[1] * zoom + 0.09 * width)
+    start = (low + high) / 2 - np.multiply(size, (0.5, 0.51)) / zoom
+    return camera.cropped(np.concatenate([start, start + np.divide(size, zoom)]), size)
+
+
+def _ground(points: Points, camera: Camera) -> np.ndarray:
+    """The pixels on which the floor lies, or would if the scanner had seen all of it."""
+    plan = Footprint.of(points)
+    flat = plan.origin + (np.argwhere(ndimage.binary_erosion(plan.inside, iterations=2)) + 0.5) * plan.cell
+    ground = np.column_stack([flat, np.full(len(flat), floor_of(points))])
+    return _blur(rasterise_points(camera, ground, 0.8 * plan.cell)[1] >= 0, camera.size[0] // 80) > 0.6
+
+
+def _fill_gaps(image: np.ndarray, shown: np.ndarray, radius: int) -> np.ndarray:
+    """Paint small gaps that the scanner could not see into as shadows. Returns what shows then."""
+    weight = _blur(shown, radius)
+    gaps = ~shown & (_blur(weight < 1e-4, radius) < 1e-4) & (weight > 0.3)
+    for channel in range(3):
+        image[gaps, channel] = 0.85 * _blur(image[..., channel] * shown, radius)[gaps] / weight[gaps]
+    return shown | gaps
+
+
+def _shading(depth: np.ndarray, shown: np.ndarray, pixels_a_metre: float, grain: int) -> np.ndarray:
+    """Light from above, and shadow wherever something nearer is close by. Depth and grain are in pixels."""
+
+    def smoothed(radius: int) -> np.ndarray:
+        return _blur(depth, radius) / np.maximum(_blur(shown, radius), 1e-3)
+
+    down, right = np.gradient(smoothed(grain))
+    lit = (-0.3 * right - 0.62 * down + 0.72) / np.sqrt(right**2 + down**2 + 1)
+    shadow = np.clip((depth - smoothed(16)) / (0.35 * pixels_a_metre), 0, 1)
+    return (0.8 + 0.25 * np.clip(lit, 0, 1)) * (1 - 0.35 * shadow)
+
+
+def _blur(image: np.ndarray, radius: int) -> Float[np.ndarray, "height width"]:
+    return ndimage.uniform_filter(image.astype(np.float32), 2 * radius + 1, mode="constant")
 
 
 def surface_of(source: Scan | ObjectTable) -> tuple[Points, Colors]:
@@ -67,123 +144,7 @@ def surface_of(source: Scan | ObjectTable) -> tuple[Points, Colors]:
     if len(source.points) > MAX_POINTS:
         rows = np.random.default_rng(0).integers(len(source.points), size=MAX_POINTS)
     points = source.points[rows]
-    return points, height_tints(points) if source.colors is None else _exposed(source.colors[rows])
-
-
-def with_ground(points: Points, colors: Colors) -> tuple[Points, Colors]:
-    """Add a plain sheet under the room, so that floor which the scanner missed is not a hole in the picture."""
-    low = points[:, :2].min(0)
-    cell = max(0.03, float(np.ptp(points[:, :2], axis=0).max()) / PLAN_CELLS)
-    plan, _ = _plan(points[:, :2], cell)
-    plan = blur(plan.astype(np.float32), 1) > 0
-    enclosed = np.ones_like(plan)
-    for axis in (0, 1):
-        passed = plan.cumsum(axis)
-        enclosed &= (passed > 0) & (passed < passed.max(axis, keepdims=True))
-    flat = low + (np.argwhere(enclosed) + 0.5) * cell
-    ground = np.column_stack([flat, np.full(len(flat), _floor(points) - 0.03)])
-    floor_color = np.median(colors[points[:, 2] <= _floor(points) + 0.05], axis=0)
-    return np.vstack([points, ground]), np.vstack([colors, np.tile(floor_color, (len(ground), 1))])
-
-
-def cutaway(points: Points, corner: Float[np.ndarray, "2"]) -> Bool[np.ndarray, " points"]:
-    """Which points remain without the ceiling, the walls at this corner, and stray points far outside."""
-    low, high = np.percentile(points[:: len(points) // 50_000 + 1], [0.7, 99.3], axis=0)
-    keep = ((points > low - 0.5) & (points < high + 0.5)).all(1)
-    height = points[:, 2] - _floor(points)
-    tall = np.percentile(height, 99)
-    if tall > 2.1:
-        keep &= height < min(tall - 0.22, 2.4)
-    cell = max(0.05, float((high - low)[:2].max() + 1) / PLAN_CELLS)
-    plan, cells = _plan(points[keep, :2] * corner, cell)
-    # A near wall has next to nothing between it and the camera. Higher up, what hangs on it goes too.
-    wall = np.where(height[keep] > 1.25, _outermost(plan, 8)[cells], _outermost(plan, 3)[cells])
-    keep[keep] = ~wall | (height[keep] < 0.1)
-    return keep
-
-
-def clearest_corner(points: Points, boxes: list[Points]) -> Float[np.ndarray, "2"]:
-    """The corner from which the least hides these boxes; the first, so that pictures compare, unless far worse."""
-    sample = points[:: len(points) // 30_000 + 1]
-    below_ceiling = sample[sample[:, 2] < _floor(sample) + 2.1].T
-    hidden = np.zeros(len(CORNERS))
-    for index, corner in enumerate(CORNERS):
-        away = view_axes(corner * SIDE, ELEVATION)[2]
-        for box in boxes:
-            # Metres along each point's line of sight to the planes of the box's faces.
-            crossings = (enclosing(box).reshape(2, 3, 1) - below_ceiling) / away[:, None]
-            enters, leaves = crossings.min(0).max(0), crossings.max(0).min(0)
-            hidden[index] += ((enters > 0.05) & (enters < leaves)).sum()
-    return CORNERS[hidden.argmin() if hidden[0] > 2 * hidden.min() + 0.002 * len(sample) else 0]
-
-
-def render(points: Points, colors: Colors, camera: Camera, spacing: float) -> UInt8[np.ndarray, "height width 3"]:
-    radius = int(np.clip(round(0.8 * spacing * camera.scale), 2, 10))
-    image, depth = splat(camera.project(points), colors, camera.size, radius, 0.02 + 4 * radius / camera.scale)
-    drawn = np.isfinite(depth)
-    depth = np.where(drawn, depth, depth[drawn].max(initial=0) + 1)
-    image *= _shading(depth * camera.scale, drawn, camera)[..., None]
-    drawn = _patch_holes(image, drawn, camera.size[0] // 90)
-    cover = blur(drawn.astype(np.float32), 1)[..., None] * drawn[..., None]
-    return np.clip(image * cover + np.array(BACKGROUND, np.float32) * (1 - cover), 0, 255).astype(np.uint8)
-
-
-def _patch_holes(image: np.ndarray, drawn: np.ndarray, radius: int) -> np.ndarray:
-    """Paint small gaps, which the scanner could not see into, as shadows. Returns what is drawn then."""
-    weight = blur(drawn.astype(np.float32), radius)
-    holes = ~drawn & (blur((weight == 0).astype(np.float32), radius) == 0) & (weight > 0.3)
-    for channel in range(3):
-        image[holes, channel] = 0.85 * blur(image[..., channel] * drawn, radius)[holes] / weight[holes]
-    return drawn | holes
-
-
-def _shading(depth: np.ndarray, drawn: np.ndarray, camera: Camera) -> np.ndarray:
-    """Light from above, and shadow wherever something nearer is close by. Depth is in pixels."""
-    depth, weight = depth.astype(np.float32), drawn.astype(np.float32)
-
-    def smoothed(radius: int) -> np.ndarray:
-        return blur(depth * weight, radius) / np.maximum(blur(weight, radius), 1e-3)
-
-    down, right = np.gradient(smoothed(2))
-    lit = (-0.3 * right - 0.62 * down + 0.72) / np.sqrt(right**2 + down**2 + 1)
-    shadow = np.clip((depth - smoothed(16)) / (0.35 * camera.scale), 0, 1)
-    return (0.8 + 0.25 * np.clip(lit, 0, 1)) * (1 - 0.35 * shadow)
-
-
-def _exposed(colors: UInt8[np.ndarray, "points 3"]) -> Colors:
-    """Scans are often dim: lift the median towards mid-grey."""
-    median = np.clip(np.median(colors[:: len(colors) // 10_000 + 1]) / 255, 0.01, 0.99)
-    gamma = np.clip(np.log(0.58) / np.log(median), 0.55, 1)
-    return (255 * np.linspace(0, 1, 256) ** gamma)[colors]
-
-
-def _plan(flat: Float[np.ndarray, "points 2"], cell: float) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
-    """Which cells of the floor plan are occupied, and each point's cell."""
-    x, y = ((flat - flat.min(0, initial=np.inf)) / cell).astype(int).T
-    plan = np.zeros((x.max(initial=0) + 1, y.max(initial=0) + 1), bool)
-    plan[x, y] = True
-    return plan, (x, y)
-
-
-def _outermost(plan: np.ndarray, margin: int, reach: int = 30) -> np.ndarray:
-    """Cells with hardly any occupied ones from `margin` to `reach` cells farther along x, or along y."""
-    outermost = np.zeros_like(plan)
-    for axis in (0, 1):
-        # Widened, so that a sparse floor does not look empty.
-        wide = plan | np.roll(plan, 1, 1 - axis) | np.roll(plan, -1, 1 - axis)
-        counts, cells = wide.cumsum(axis), np.arange(plan.shape[axis])
-        beyond = counts.take(cells + reach, axis, mode="clip") - counts.take(cells + margin, axis, mode="clip")
-        outermost |= beyond < 1 + margin // 4
-    return outermost
-
-
-def _floor(points: Points) -> float:
-    return float(np.percentile(points[:, 2], 3))
-
-
-def height_tints(points: Points) -> Colors:
-    height = points[:, 2] - _floor(points)
-    return np.column_stack([np.interp(height, TINT_HEIGHTS, channel) for channel in HEIGHT_TINTS.T])
+    return points, height_tints(points) if source.colors is None else exposed(source.colors[rows], source.colors)
 
 
 def _blocks(table: ObjectTable) -> tuple[Points, Colors]:

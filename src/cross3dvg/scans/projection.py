@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from cross3dvg.geometry.boxes import Box, Points
-from cross3dvg.scans.frames.capture import Depth, Intrinsics, depth_intrinsics_of, resized
+from cross3dvg.scans.frames.capture import Depth, Intrinsics, depth_intrinsics_of
 from cross3dvg.scans.images import Pixels
 from cross3dvg.scans.scan import Frame, Scan
 
@@ -25,7 +25,6 @@ TOLERANCE = 0.08
 """Metres by which a visible point may lie behind the depth seen, plus DEPTH_SHARE of its distance."""
 DEPTH_SHARE = 0.04
 RENDER_SIDE = 96
-RENDER_LEVELS = 4
 POINT_WIDTH = 0.05
 """Metres of surface that a point hides."""
 MAX_OCCLUDERS = 100_000
@@ -106,22 +105,12 @@ def _unhidden(frame: Frame, points: Points, depth: Depth, intrinsics: Intrinsics
 
 def render_depth(frame: Frame, points: Points) -> tuple[Depth, Intrinsics]:
     """A small depth image of the points, infinite where there are none, and its intrinsics."""
-    block = 2 ** (RENDER_LEVELS - 1)
-    width, height = (block * max(1, round(RENDER_SIDE * side / max(frame.size) / block)) for side in frame.size)
-    intrinsics = resized(frame.intrinsics, frame.size, (width, height))
-    pixels, depths = project(frame, points, intrinsics)
-    inside = in_view(pixels, depths, (width, height))
-    (columns, rows), depths = np.rint(pixels[inside]).astype(np.intp).T, depths[inside]
-    # A near point covers a larger block of pixels, or far ones would show through the gaps.
-    levels = np.log2(POINT_WIDTH * intrinsics[0, 0] / depths).round().clip(0, RENDER_LEVELS - 1)
-    image = np.full((height, width), np.inf)
-    for level in range(RENDER_LEVELS):
-        layer, chosen = np.full((height >> level, width >> level), np.inf), levels == level
-        np.minimum.at(
-            layer.ravel(), (rows[chosen] >> level) * layer.shape[1] + (columns[chosen] >> level), depths[chosen]
-        )
-        np.minimum(image, layer.repeat(2**level, 0).repeat(2**level, 1), out=image)
-    return image, intrinsics
+    from cross3dvg.rendering.camera import Camera
+    from cross3dvg.rendering.rasteriser import rasterise_points
+
+    width, height = (max(1, round(RENDER_SIDE * side / max(frame.size))) for side in frame.size)
+    camera = Camera(frame.pose, frame.intrinsics, frame.size).resized((width, height))
+    return rasterise_points(camera, points, POINT_WIDTH / 2)[0], camera.intrinsics
 
 
 def best_views(scan: Scan, boxes: Sequence[Box], count: int = 3) -> list[list[View]]:
@@ -129,7 +118,7 @@ def best_views(scan: Scan, boxes: Sequence[Box], count: int = 3) -> list[list[Vi
     frames = evenly(scan.frames, MAX_FRAMES_RANKED)
     if not frames or not len(boxes):
         return [[] for _ in boxes]
-    targets = np.stack([_points_in(box, scan.points) for box in boxes])
+    targets = np.stack([points_in(box, scan.points) for box in boxes])
     hopes = np.stack([_scores(frame, targets)[0] for frame in frames], axis=1)
     ranked = np.argsort(-hopes, axis=1, kind="stable")[:, : CANDIDATES_PER_VIEW * count + CANDIDATES_PER_VIEW]
     shortlisted = np.zeros(hopes.shape, bool)
@@ -147,7 +136,7 @@ def best_views(scan: Scan, boxes: Sequence[Box], count: int = 3) -> list[list[Vi
     return [sorted(found, key=lambda view: -view.score)[:count] for found in views]
 
 
-def _points_in(box: Box, points: Points) -> Float[np.ndarray, "POINTS_PER_BOX 3"]:
+def points_in(box: Box, points: Points) -> Float[np.ndarray, "POINTS_PER_BOX 3"]:
     """An empty box is stood in for by its corners."""
     inside = _within(points, box.corners, 0.01)
     inside = inside[(np.abs((inside - box.center) @ box.rotation) <= box.size / 2 + 0.01).all(1)]
