@@ -12,6 +12,7 @@ import numpy as np
 
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Box
+from cross3dvg.geometry.floors import Floors
 from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.grounding.appearance.names import SHAPE_CHANCES, SHAPE_LABELS, VAGUE, caption, renamed, vocabulary
 from cross3dvg.models.default.predict import DefaultModel
@@ -50,7 +51,10 @@ class AppearanceModel:
         return self.encoder.embed_texts([caption(name) for name in self.names], keep=True)
 
     def find(self, scan: Scan) -> ObjectTable:
-        table = self.base.find(scan)
+        return self.look(scan, self.base.find(scan))
+
+    def look(self, scan: Scan, table: ObjectTable, floors: Floors | None = None) -> ObjectTable:
+        """The finder's table, with what the scan's pictures add."""
         views = _best_view_by_row(scan, table) if scan.frames else {}
         if not views:
             return table
@@ -74,6 +78,8 @@ class AppearanceModel:
 
 
 class _RankerWithLooks:
+    facings = None
+
     def __init__(self, model: AppearanceModel, table: ObjectTable) -> None:
         self._model, self._table = model, table
         self._looks = table.features[LOOKS].astype(np.float32)
