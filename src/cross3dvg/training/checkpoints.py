@@ -1,10 +1,11 @@
 """A training run's state on disk: written whole or not at all, and checked before it is trusted."""
 
+import itertools
 import json
 import os
 import pickle
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,12 +27,14 @@ class Checkpoint:
     optimizers: Sequence[torch.optim.Optimizer]
     settings: Mapping[str, Any]
     """Whatever decides the result. A run goes on only under the settings that began it."""
+    current_name: Callable[[str], str] | None = None
+    """For a network that has changed since a release: today's name of a saved weight. It may also have more."""
 
     def save(self, step: int) -> None:
         state = {
             "format": CHECKPOINT_FORMAT,
             "step": step,
-            "settings": self._plain_settings(),
+            "settings": _plain(self.settings),
             "weights": self.module.state_dict(),
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
         }
@@ -45,17 +48,18 @@ class Checkpoint:
         if not self.path.exists():
             return 0
         state = self._read()
-        self._check_settings(state.get("settings", {}))
+        check_same_settings(self.path, state.get("settings", {}), self.settings)
         try:
-            self.module.load_state_dict(state["weights"])
+            weights = state["weights"]
+            if self.current_name:
+                weights = {self.current_name(name): values for name, values in weights.items()}
+            self.module.load_state_dict(self.module.state_dict() | weights if self.current_name else weights)
+            known = {weight for name, weight in self.module.named_parameters() if name in weights}
             for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
-                optimizer.load_state_dict(saved)
+                optimizer.load_state_dict(_with_new_weights(saved, optimizer, known))
         except (RuntimeError, ValueError) as error:
             raise InputError(f"{self.path}: belongs to another network; {START_AGAIN}") from error
         return int(state["step"])
-
-    def _plain_settings(self) -> dict[str, Any]:
-        return json.loads(json.dumps(self.settings, default=str))
 
     def _read(self) -> dict[str, Any]:
         try:
@@ -70,14 +74,32 @@ class Checkpoint:
             raise InputError(f"{self.path}: not a checkpoint that this version of cross3dvg can read; {START_AGAIN}")
         return state
 
-    def _check_settings(self, saved: Mapping[str, Any]) -> None:
-        changes = [
-            f"{name} was {saved[name]}, now {value}"
-            for name, value in self._plain_settings().items()
-            if saved.get(name, value) != value
-        ]
-        if changes:
-            raise InputError(
-                f"{self.path}: the run began with other settings ({'; '.join(changes)}). "
-                f"Use those to resume it; {START_AGAIN}"
-            )
+
+def check_same_settings(path: Path, saved: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    changes = [
+        f"{name} was {saved[name]}, now {value}"
+        for name, value in _plain(now).items()
+        if saved.get(name, value) != value
+    ]
+    if changes:
+        raise InputError(
+            f"{path}: the run began with other settings ({'; '.join(changes)}). Use those to resume it; {START_AGAIN}"
+        )
+
+
+def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return json.loads(json.dumps(settings, default=str))
+
+
+def _with_new_weights(
+    saved: dict[str, Any], optimizer: torch.optim.Optimizer, known: set[torch.nn.Parameter]
+) -> dict[str, Any]:
+    """An optimizer's state goes by the order of its weights. Those that it never knew get numbers without a state."""
+    unused = itertools.count(-1, -1)
+    groups = []
+    for group, now in zip(saved["param_groups"], optimizer.param_groups, strict=True):
+        if len(group["params"]) != sum(weight in known for weight in now["params"]):
+            raise ValueError("the optimizer had other weights")
+        numbers = iter(group["params"])
+        groups.append(group | {"params": [next(numbers if weight in known else unused) for weight in now["params"]]})
+    return saved | {"param_groups": groups}

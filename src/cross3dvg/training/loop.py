@@ -7,10 +7,13 @@ run equal an unbroken one, and several processes equal one.
 import atexit
 import gc
 import logging
+import math
+import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
@@ -52,6 +55,8 @@ class Task(ABC):
     """One thing to learn. `objective(example)` returns named losses, which are summed."""
 
     objective: torch.nn.Module
+    current_name: Callable[[str], str] | None = None
+    """As for `Checkpoint`."""
 
     @abstractmethod
     def optimizers(self) -> list[torch.optim.Optimizer]: ...
@@ -96,7 +101,8 @@ def train(task: Task, schedule: Schedule, folder: Path) -> None:
     optimizers = task.optimizers()
     peak_rates = [group["lr"] for optimizer in optimizers for group in optimizer.param_groups]
     fixed = {name: getattr(schedule, name) for name in ("steps", "examples_per_step", "seed", "max_gradient_norm")}
-    checkpoint = Checkpoint(folder / CHECKPOINT_FILE, task.objective, optimizers, fixed | task.fixed_settings())
+    fixed |= task.fixed_settings()
+    checkpoint = Checkpoint(folder / CHECKPOINT_FILE, task.objective, optimizers, fixed, task.current_name)
     first_step = checkpoint.resume()
     if len(set(gather_object([first_step]))) > 1:
         raise InputError(f"{folder}: the machines see different checkpoints; train into a folder that they share")
@@ -107,7 +113,7 @@ def train(task: Task, schedule: Schedule, folder: Path) -> None:
     examples = _examples(task, schedule, first_step, accelerator)
     gradients = _Gradients(objective, schedule, accelerator)
     objective.train()
-    steps = range(first_step, schedule.steps)
+    steps, is_late = range(first_step, schedule.steps), False
     for step in track(steps, f"Training {folder.name}") if accelerator.is_main_process else steps:
         for group, peak in zip(groups, peak_rates, strict=True):
             group["lr"] = task.learning_rate(peak, step, schedule.steps)
@@ -116,7 +122,8 @@ def train(task: Task, schedule: Schedule, folder: Path) -> None:
             optimizer.step()
             optimizer.zero_grad()
         done = step + 1
-        if done % schedule.checkpoint_every == 0 or done == schedule.steps:
+        is_late = done < schedule.steps and any(gather_object([time.monotonic() > _deadline.get()]))
+        if done % schedule.checkpoint_every == 0 or done == schedule.steps or is_late:
             figures = gradients.take_mean_losses()
             if accelerator.is_main_process:
                 objective.eval()
@@ -125,10 +132,43 @@ def train(task: Task, schedule: Schedule, folder: Path) -> None:
                 checkpoint.save(done)
                 accelerator.log(figures | {"learning rate": groups[0]["lr"]}, step=done)
                 log.info("step %d: %s", done, ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
+        if is_late:
+            break
     objective.eval()
     accelerator.wait_for_everyone()
     for tracker in accelerator.trackers:
         tracker.finish()
+    if is_late:
+        raise _TimeIsUp(folder)
+
+
+class _TimeIsUp(Exception):
+    """Raised once the checkpoint is safe."""
+
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+@contextmanager
+def pausing_after(minutes: float | None) -> Iterator[None]:
+    """Once the time is up, the training inside saves a checkpoint and the rest of the block is skipped."""
+    token = _deadline.set(math.inf if minutes is None else time.monotonic() + 60 * minutes)
+    try:
+        yield
+    except _TimeIsUp as pause:
+        log.info("%s: paused after %g minutes. Run the same command again to go on.", pause, minutes)
+    finally:
+        _deadline.reset(token)
+
+
+@contextmanager
+def without_denormals() -> Iterator[None]:
+    """Denormal numbers slow a CPU's arithmetic many times over. Left on, the setting would change the caller's sums."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _accelerator(folder: Path) -> Accelerator:

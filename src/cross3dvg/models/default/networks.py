@@ -29,23 +29,26 @@ class DefaultNetworks:
     localisers: Sequence[LocaliserNetworks]
     classes: Sequence[str]
     lexicon: Lexicon
+    more_classes: Sequence[str] = ()
+    """What the finders name beside `classes`. To the localisers these are labels like any user's."""
 
     @classmethod
     def read(cls, folder: Path) -> "DefaultNetworks":
         record = RunRecord.read(folder)
         if record.family != "default":
             raise InputError(f"{folder}: not a run of the default model")
-        classes = record.settings["classes"]
+        classes, more = record.settings["classes"], record.settings.get("more_classes", [])
 
-        def loaded(part: Part, kind: type[Networks]) -> list[Networks]:
+        def loaded(part: Part, kind: type[Networks], count: int) -> list[Networks]:
             width = record.settings[f"{part}_width"]
             return [
-                filled(kind(width, len(classes)), _stored(folder, record, part, member), folder)
+                filled(kind(width, count), _stored(folder, record, part, member), folder)
                 for member in members(record, part)
             ]
 
+        finders = loaded("finder", FinderNetworks, len(classes) + len(more))
         lexicon = Lexicon.load(folder / LEXICON_FILE)
-        return cls(loaded("finder", FinderNetworks), loaded("localiser", LocaliserNetworks), classes, lexicon)
+        return cls(finders, loaded("localiser", LocaliserNetworks, len(classes)), classes, lexicon, more)
 
     def write(self, folder: Path, trained_on: Sequence[str], settings: Mapping[str, Any]) -> None:
         """`settings` must hold the widths. The record comes last: it marks the run as finished."""
@@ -56,8 +59,9 @@ class DefaultNetworks:
             save_weights(localiser, weights_path(folder, "localiser", member))
         export_graphs(self.finders[0].eval(), self.localisers[0].eval(), self.classes, self.lexicon, folder)
         self.lexicon.save(folder / LEXICON_FILE)
-        counts = {"finders": len(self.finders), "localisers": len(self.localisers), "classes": list(self.classes)}
-        RunRecord("default", "cross3dvg", sorted(trained_on), {**settings, **counts}).write(folder)
+        counts = {"finders": len(self.finders), "localisers": len(self.localisers)}
+        classes = {"classes": list(self.classes), "more_classes": list(self.more_classes)}
+        RunRecord("default", "cross3dvg", sorted(trained_on), {**settings, **counts, **classes}).write(folder)
 
 
 def _stored(folder: Path, record: RunRecord, part: Part, member: int) -> dict[str, np.ndarray]:

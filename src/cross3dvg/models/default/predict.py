@@ -36,7 +36,9 @@ class DefaultModel:
         """Loaded late: tables and saved scenes need neither it nor numba."""
         from cross3dvg.models.finder.predict import Finder
 
-        return Finder(self._runners("finder"), self.classes, self.record.settings.get("sees_colour", False))
+        settings = self.record.settings
+        classes = self.classes + settings.get("more_classes", [])
+        return Finder(self._runners("finder"), classes, settings.get("sees_colour", False))
 
     def find(self, scan: Scan) -> ObjectTable:
         return self.finder.find(scan.points, scan.colors)

@@ -21,7 +21,11 @@ def save_weights(network: nn.Module, folder: Path) -> None:
     PartialState().wait_for_everyone()
 
 
+def is_finished(folder: Path) -> bool:
+    return (folder / WEIGHTS_FILE).is_file()
+
+
 def load_weights(network: Network, folder: Path) -> Network:
-    if not (folder / WEIGHTS_FILE).is_file():
+    if not is_finished(folder):
         raise InputError(f"{folder}: the '{folder.name}' stage has not finished; run it first")
     return networks.filled(network, read_weights(folder / WEIGHTS_FILE), folder)

@@ -1,69 +1,73 @@
 """`cross3dvg train default`: the stages in order, then the export."""
 
+import json
+import logging
 from dataclasses import asdict
-
-import torch
+from typing import Any
 
 from cross3dvg.errors import InputError
+from cross3dvg.files import read_json, write_json
 from cross3dvg.models.default.files import LEXICON_FILE, member_name
 from cross3dvg.models.default.networks import DefaultNetworks
 from cross3dvg.models.default.settings import DefaultTraining
 from cross3dvg.models.default.stage_weights import load_weights
-from cross3dvg.models.finder.network import FinderNetworks
-from cross3dvg.models.finder.train import (
-    THRESHOLDS,
-    VIEWS_PER_STEP,
-    TrainingRooms,
-    load_finder,
-    train_finders,
-    train_fold,
-)
+from cross3dvg.models.default.training_rooms import TrainingRooms
+from cross3dvg.models.finder.train import load_joint_finders, train_finders, train_fold, train_jointly
 from cross3dvg.models.localiser.network import LocaliserNetworks
 from cross3dvg.models.localiser.text import Lexicon
-from cross3dvg.models.localiser.train import TABLES_PER_STEP, train_localisers
-from cross3dvg.training.loop import processes
+from cross3dvg.models.localiser.train import train_localisers
+from cross3dvg.models.runs import RECORD_FILE, RunRecord
+from cross3dvg.training.checkpoints import check_same_settings
+from cross3dvg.training.loop import pausing_after, processes, without_denormals
 
-LOCAL_SETTINGS = ("set", "out", "stages")
-"""These say nothing about the model, so its record leaves them out."""
+STAGES = {"fold": train_fold, "finder": train_finders, "joint": train_jointly, "localiser": train_localisers}
+LOCAL_SETTINGS = ("set", "out", "stages", "furniture", "start", "minutes", "workers")
+"""These are paths, or say nothing about the model, so its record leaves them out."""
+BEGUN_FILE = "begun.json"
+
+log = logging.getLogger(__name__)
 
 
 def train_default(settings: DefaultTraining) -> None:
-    if settings.localisers < 1:
-        raise InputError(f"--localisers must be at least 1, not {settings.localisers}")
-    torch.set_flush_denormal(True)  # Denormal numbers slow a CPU's arithmetic many times over.
-    try:
-        _run_stages(settings)
-    finally:
-        torch.set_flush_denormal(False)  # The setting would outlast us, and change the caller's own arithmetic.
-
-
-def _run_stages(settings: DefaultTraining) -> None:
+    for name in ("localisers", "fold_steps", "finder_steps", "joint_steps", "localiser_steps"):
+        if getattr(settings, name) < 1:
+            raise InputError(f"--{name.replace('_', '-')} must be at least 1, not {getattr(settings, name)}")
     rooms = TrainingRooms(settings)
-    for stage, run in (("fold", train_fold), ("finder", train_finders), ("localiser", train_localisers)):
-        if stage in settings.stages:
-            run(settings, rooms)
-    if "export" in settings.stages and processes().is_main_process:
-        _export_run(settings, rooms)
-
-
-def load_networks(
-    settings: DefaultTraining, rooms: TrainingRooms
-) -> tuple[list[FinderNetworks], list[LocaliserNetworks]]:
-    """The trained finders and localisers."""
-    finders = [settings.out / member_name("finder", member) for member in range(len(THRESHOLDS))]
-    localisers = [settings.out / member_name("localiser", member) for member in range(settings.localisers)]
-    return [load_finder(folder, settings, rooms) for folder in finders], [
-        load_weights(LocaliserNetworks(settings.localiser_width, len(rooms.classes)), folder) for folder in localisers
-    ]
-
-
-def _export_run(settings: DefaultTraining, rooms: TrainingRooms) -> None:
-    finders, localisers = load_networks(settings, rooms)
-    lexicon = Lexicon.load(settings.out / "localiser" / LEXICON_FILE)
-    views = (settings.fold_steps + len(finders) * settings.finder_steps) * VIEWS_PER_STEP
-    examples = len(localisers) * settings.localiser_steps * TABLES_PER_STEP
-    budget = f"{views:,} views of {len(rooms.scans)} scans; {examples:,} of {len(rooms.tables):,} tables"
     recorded = {name: value for name, value in asdict(settings).items() if name not in LOCAL_SETTINGS}
-    DefaultNetworks(finders, localisers, rooms.classes, lexicon).write(
-        settings.out, sorted(rooms.dataset.datasets), recorded | {"budget": budget}
-    )
+    if _is_done(settings, rooms, recorded):
+        log.info("%s: this run is finished already.", settings.out)
+        return
+    with without_denormals(), pausing_after(settings.minutes):
+        for stage, run in STAGES.items():
+            if stage in settings.stages:
+                run(settings, rooms)
+        if "export" in settings.stages and processes().is_main_process:
+            _trained(settings, rooms).write(
+                settings.out, sorted(rooms.dataset.datasets), recorded | {"sees_colour": True}
+            )
+
+
+def _is_done(settings: DefaultTraining, rooms: TrainingRooms, recorded: dict[str, Any]) -> bool:
+    """Refuses a folder that holds any other run, finished or begun."""
+    begun = settings.out / BEGUN_FILE
+    fixed = recorded | {"data": rooms.checksum(), "start": settings.start, "furniture": settings.furniture}
+    if begun.is_file():
+        check_same_settings(settings.out, read_json(begun), fixed)
+    if (settings.out / RECORD_FILE).is_file():
+        record = RunRecord.read(settings.out)
+        if record.family != "default" or not (begun.is_file() or (settings.out / "fold").is_dir()):
+            raise InputError(f"{settings.out}: it holds a finished run, which would be lost; choose another folder")
+        check_same_settings(settings.out, record.settings, recorded | {"classes": rooms.classes})
+        return True
+    if processes().is_main_process:
+        write_json(begun, json.loads(json.dumps(fixed, default=str)), indent=1)
+    return False
+
+
+def _trained(settings: DefaultTraining, rooms: TrainingRooms) -> DefaultNetworks:
+    finders, more_classes = load_joint_finders(settings, rooms)
+    folders = [settings.out / member_name("localiser", member) for member in range(settings.localisers)]
+    localisers = [
+        load_weights(LocaliserNetworks(settings.localiser_width, len(rooms.classes)), folder) for folder in folders
+    ]
+    return DefaultNetworks(finders, localisers, rooms.classes, Lexicon.load(folders[0] / LEXICON_FILE), more_classes)

@@ -1,5 +1,6 @@
 """The finder's training examples: a rescanned room cut into superpoints once, then turned and cropped many times."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -8,15 +9,18 @@ from jaxtyping import Bool, Float, Int
 from cross3dvg.geometry.boxes import Bounds, enclosing
 from cross3dvg.geometry.levelling import floor_height
 from cross3dvg.models.finder.superpoints import MIDPOINT, TENSOR_AS_MATRIX, Cloud, Superpoints
-from cross3dvg.synthetic.rooms.labelled import TURNS, UNLABELLED, Room, turn_matrix
-from cross3dvg.synthetic.scanners.rescanning import COARSE_SHARE, majorities, rescan
+from cross3dvg.synthetic.rooms.labelled import TURNS, UNLABELLED, LabelledCloud, turn_matrix
+from cross3dvg.synthetic.scanners.rescanning import majorities
 
 CROP_SUPERPOINTS = (350, 850)
+MISSING_SHARE = 0.12
 MATRIX_AS_TENSOR = [0, 4, 8, 1, 2, 5]
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class Cut:
+    """A labelled cloud in superpoints."""
+
     name: str
     superpoints: Superpoints
     rows: Int[np.ndarray, " superpoints"]
@@ -27,42 +31,46 @@ class View:
     """NaN for objects that are out of view."""
 
 
-def view_of(
-    room: Room, thresholds: tuple[float, float], rng: np.random.Generator, coarse_share: float = COARSE_SHARE
-) -> View:
-    """Cut into superpoints at a threshold within this range."""
-    points, rows, bounds = rescan(room, rng, coarse_share, _segments)
-    floor = np.array([0, 0, floor_height(points)], np.float32)
-    points, bounds = points - floor, bounds - np.tile(floor, 2)
-    superpoints, superpoint_of = Cloud(points).superpoints(np.exp(rng.uniform(*np.log(thresholds))))
-    winners, purity = majorities(superpoint_of, rows)
-    winners[np.isnan(bounds[winners, 0])] = UNLABELLED
-    return View(room.name, superpoints, winners, purity, room.labels, bounds)
+def cut_up(labelled: LabelledCloud, thresholds: Sequence[tuple[float, float]], rng: np.random.Generator) -> list[Cut]:
+    """One cut for each range of thresholds, with the floor at zero."""
+    floor = np.array([0, 0, floor_height(labelled.points)], np.float32)
+    cloud, bounds = Cloud(labelled.points - floor, labelled.colors), labelled.bounds - np.tile(floor, 2)
+    cuts = []
+    for extremes in thresholds:
+        superpoints, superpoint_of = cloud.superpoints(np.exp(rng.uniform(*np.log(extremes))))
+        winners, purity = majorities(superpoint_of, labelled.rows)
+        winners[np.isnan(bounds[winners, 0])] = UNLABELLED
+        cuts.append(Cut(labelled.name, superpoints, winners, purity, labelled.labels, bounds))
+    return cuts
 
 
-def _segments(points: np.ndarray, threshold: float) -> np.ndarray:
+def segments(points: np.ndarray, threshold: float) -> np.ndarray:
     cloud = Cloud(points)
     return cloud.superpoint_of_voxels(threshold)[cloud.voxels.of_point]
 
 
-def varied(view: View, rng: np.random.Generator) -> View:
-    """The view cropped, with some objects gone, turned, mirrored and scaled."""
-    superpoints = view.superpoints
-    distances = np.abs(superpoints.centers[:, :2] - rng.choice(superpoints.centers)[:2]).max(1)
-    kept = distances <= np.sort(distances)[: rng.integers(*CROP_SUPERPOINTS)][-1]
-    if rng.random() < 0.5:
-        thinned = kept & (rng.random(len(view.labels) + 1) > 0.12)[view.rows]
-        kept = thinned if thinned.sum() > kept.sum() / 2 else kept
-    return _moved(
-        _cropped(view, kept), turn_matrix(*TURNS[rng.integers(8)]), rng.uniform(0.94, 1.06), rng.normal(0, 0.03)
-    )
+def varied(cuts: Sequence[Cut], rng: np.random.Generator) -> list[Cut]:
+    """Cuts of one cloud, cropped alike and less the same objects; each is turned, mirrored and scaled in its own way."""
+    middle, count = rng.choice(cuts[0].superpoints.centers)[:2], rng.integers(*CROP_SUPERPOINTS)
+    distances = [np.abs(cut.superpoints.centers[:, :2] - middle).max(1) for cut in cuts]
+    reach = np.sort(distances[0])[:count][-1]
+    is_present = rng.random(len(cuts[0].labels) + 1) > rng.choice([0, MISSING_SHARE])
+    results = []
+    for cut, distance in zip(cuts, distances, strict=True):
+        kept = distance <= max(reach, np.sort(distance)[: CROP_SUPERPOINTS[0] // 2][-1])
+        thinned = kept & is_present[cut.rows]
+        cropped = _cropped(cut, thinned if thinned.sum() > kept.sum() / 2 else kept)
+        results.append(
+            _moved(cropped, turn_matrix(*TURNS[rng.integers(8)]), rng.uniform(0.94, 1.06), rng.normal(0, 0.03))
+        )
+    return results
 
 
-def _cropped(view: View, kept: Bool[np.ndarray, " superpoints"]) -> View:
-    superpoints = Superpoints(*(getattr(view.superpoints, field.name)[kept] for field in fields(Superpoints)))
+def _cropped(cut: Cut, kept: Bool[np.ndarray, " superpoints"]) -> Cut:
+    superpoints = Superpoints(*(getattr(cut.superpoints, field.name)[kept] for field in fields(Superpoints)))
     renumbered = np.append(np.where(kept, kept.cumsum() - 1, -1), -1).astype(np.int32)
-    rows, bounds = view.rows[kept], view.bounds.copy()
-    for row in np.setdiff1d(view.rows[~kept], [UNLABELLED]):
+    rows, bounds = cut.rows[kept], cut.bounds.copy()
+    for row in np.setdiff1d(cut.rows[~kept], [UNLABELLED]):
         left = superpoints.bounds[rows == row].reshape(-1, 3)
         bounds[row] = (
             np.clip(enclosing(left), np.tile(bounds[row, :3], 2), np.tile(bounds[row, 3:], 2)) if len(left) else np.nan
@@ -72,17 +80,17 @@ def _cropped(view: View, kept: Bool[np.ndarray, " superpoints"]) -> View:
         np.nan
     )
     superpoints = replace(superpoints, touching=renumbered[superpoints.touching])
-    return replace(view, superpoints=superpoints, rows=rows, purity=view.purity[kept], bounds=bounds)
+    return replace(cut, superpoints=superpoints, rows=rows, purity=cut.purity[kept], bounds=bounds)
 
 
-def _moved(view: View, turn: Float[np.ndarray, "3 3"], scale: float, lift: float) -> View:
+def _moved(cut: Cut, turn: Float[np.ndarray, "3 3"], scale: float, lift: float) -> Cut:
     scaled, shift = turn * np.float32(scale), np.array([0, 0, lift], np.float32)
 
     def moved_bounds(bounds: Bounds) -> Bounds:
         first, second = bounds[:, :3] @ scaled + shift, bounds[:, 3:] @ scaled + shift
         return np.hstack([np.minimum(first, second), np.maximum(first, second)])
 
-    old = view.superpoints
+    old = cut.superpoints
     of_samples, of_contacts = np.eye(7, dtype=np.float32), np.eye(MIDPOINT + 3, dtype=np.float32)
     of_samples[:3, :3], of_samples[3:6, 3:6], of_contacts[MIDPOINT:, MIDPOINT:] = scaled, turn, scaled
     contacts = (old.contacts.reshape(-1, MIDPOINT + 3) @ of_contacts).reshape(old.contacts.shape)
@@ -98,4 +106,4 @@ def _moved(view: View, turn: Float[np.ndarray, "3 3"], scale: float, lift: float
         contacts=contacts,
         tints=old.tints,
     )
-    return replace(view, superpoints=superpoints, bounds=moved_bounds(view.bounds))
+    return replace(cut, superpoints=superpoints, bounds=moved_bounds(cut.bounds))

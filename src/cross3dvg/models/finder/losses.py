@@ -1,9 +1,8 @@
-"""What the finder learns from, and its losses."""
+"""The finder's losses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -11,22 +10,16 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from cross3dvg.geometry.boxes import Bounds, iou
-from cross3dvg.models.finder.examples import View, varied, view_of
+from cross3dvg.models.finder.examples import Cut
 from cross3dvg.models.finder.linkage import MergeTree
 from cross3dvg.models.finder.network import REACH_OFFSET, FinderNetworks, correction_unit
 from cross3dvg.models.finder.proposals import soft_nms
 from cross3dvg.models.finder.stages import FinderPass, Outputs, run_stages
-from cross3dvg.models.optimisers import muon_and_adam, trapezoid
 from cross3dvg.objects.tables import STRUCTURE
 from cross3dvg.synthetic.rooms.labelled import UNLABELLED
-from cross3dvg.synthetic.rooms.supply import RoomSupply
-from cross3dvg.training.loop import Task
 
 OTHER = "object"
-USES_OF_A_VIEW = 8
-VIEWS_IN_USE = 300
 PROPOSALS = (70, 130)
-PLAIN_SHARE = 0.45
 TIE = 0.04
 LOSS_WEIGHTS = {
     "affinity": 4.0,
@@ -37,14 +30,24 @@ LOSS_WEIGHTS = {
     "class": 0.6,
     "box": 1.5,
 }
+AGREEMENT_WEIGHT = 0.5
+IGNORED = -100
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    view: View
+    cut: Cut
     classes: np.ndarray
     """Of each object; the last entry, which UNLABELLED picks, is ignored by the losses."""
     rng: np.random.Generator
+
+
+class Opinion(NamedTuple):
+    """What a finder makes of each true object."""
+
+    class_logits: Tensor
+    overlaps: np.ndarray
+    """Of its best box."""
 
 
 class FinderObjective(nn.Module):
@@ -52,17 +55,21 @@ class FinderObjective(nn.Module):
         super().__init__()
         self.networks = networks
 
-    def forward(self, example: Example) -> dict[str, Tensor]:
-        view, rng = example.view, example.rng
-        truth = np.nan_to_num(view.bounds, nan=1e3)
+    def forward(self, examples: Sequence[Example]) -> dict[str, Tensor]:
+        return self.judge(*examples)[0]
+
+    def judge(self, example: Example) -> tuple[dict[str, Tensor], Opinion]:
+        cut, rng = example.cut, example.rng
+        truth = np.nan_to_num(cut.bounds, nan=1e3)
 
         def choose(tree: MergeTree, quality: np.ndarray, structure: np.ndarray) -> np.ndarray:
             priority = quality * (1.1 - structure) * np.exp(0.5 * rng.standard_normal(len(tree), np.float32))
             return soft_nms(tree.bounds, priority, int(rng.integers(*PROPOSALS)), 0.3, 0.95)[0]
 
-        done = run_stages(view.superpoints, self._run, choose, lambda tensor: tensor.detach().cpu().numpy())
-        losses = self._superpoint_losses(done, example) | self._proposal_losses(done, truth, example.classes)
-        return {name: LOSS_WEIGHTS[name] * loss for name, loss in losses.items()}
+        done = run_stages(cut.superpoints, self._run, choose, lambda tensor: tensor.detach().cpu().numpy())
+        losses, opinion = self._proposal_losses(done, truth, example.classes)
+        losses |= self._superpoint_losses(done, example)
+        return {name: LOSS_WEIGHTS[name] * loss for name, loss in losses.items()}, opinion
 
     def _tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, device=self.networks.namer.box_head.bias.device)
@@ -74,8 +81,8 @@ class FinderObjective(nn.Module):
         return (losses * self._tensor((weights / (weights.sum() + floor)).astype(np.float32))).sum()
 
     def _superpoint_losses(self, done: FinderPass, example: Example) -> dict[str, Tensor]:
-        view, seen = example.view, done.superpoints
-        rows, classes = view.rows, example.classes[view.rows]
+        cut, seen = example.cut, done.superpoints
+        rows, classes = cut.rows, example.classes[cut.rows]
         labelled, is_object = rows != UNLABELLED, classes >= len(STRUCTURE)
         # Small objects have few superpoints, so each of theirs counts for more.
         weights = np.bincount(rows - UNLABELLED)[rows - UNLABELLED] ** -0.5 * np.where(is_object, 1, 0.6)
@@ -88,18 +95,20 @@ class FinderObjective(nn.Module):
         naming = cross_entropy(
             seen["superpoint_classes"], self._tensor(classes), reduction="none", label_smoothing=0.03
         )
-        reach = (np.nan_to_num(view.bounds[rows]) - np.tile(view.superpoints.centers, 2)) * np.array(
+        reach = (np.nan_to_num(cut.bounds[rows]) - np.tile(cut.superpoints.centers, 2)) * np.array(
             [-1, -1, -1, 1, 1, 1], np.float32
         )
         reach_error = (seen["log_reach"] - self._tensor(np.log(np.maximum(reach, 0) + REACH_OFFSET))).abs().mean(1)
-        weights = weights * labelled * view.purity
+        weights = weights * labelled * cut.purity
         return {
             "affinity": self._mean(affinity, pair_weights),
             "superpoint class": self._mean(naming, weights),
             "reach": self._mean(reach_error, weights * np.where(is_object, 1, 0.2)),
         }
 
-    def _proposal_losses(self, done: FinderPass, truth: Bounds, classes: np.ndarray) -> dict[str, Tensor]:
+    def _proposal_losses(
+        self, done: FinderPass, truth: Bounds, classes: np.ndarray
+    ) -> tuple[dict[str, Tensor], Opinion]:
         overlaps = iou(done.tree.bounds[:, None], truth)
         nearest, overlap = overlaps.argmax(1), overlaps.max(1)
         is_best = (overlaps.argmax(0)[nearest] == np.arange(len(nearest))) & (overlap > 0.2)
@@ -119,7 +128,11 @@ class FinderObjective(nn.Module):
         # The credit for an object is shared by the boxes that fit it about as well as any.
         credit = np.exp((reached - best_reached[nearest]) / TIE) * np.clip(reached * 10 - 1.5, 0, 1)
         credit /= np.maximum(np.bincount(nearest, credit), 1)[nearest]
-        return {
+        shares = np.equal.outer(np.arange(len(truth)), nearest) * credit
+        opinion = Opinion(
+            self._tensor(shares / (shares.sum(1, keepdims=True) + 1e-6)).float() @ done.namer["classes"], best_reached
+        )
+        losses = {
             "screen": screen,
             "quality": self._quality_loss(done.namer["qualities"], reached, credit),
             "class": self._mean(naming, weights, floor=1),
@@ -127,11 +140,33 @@ class FinderObjective(nn.Module):
                 1 - corrected + 0.15 * ((boxes - targets) / step).abs().clamp(max=4).mean(1), weights, floor=1
             ),
         }
+        return losses, opinion
 
     def _quality_loss(self, logits: Tensor, overlap: np.ndarray, is_best: np.ndarray) -> Tensor:
         above = [np.clip((overlap - threshold) / 0.2 + 0.5, 0, 1) for threshold in (0.25, 0.5)]
         targets = np.column_stack([*above, overlap, is_best]).astype(np.float32)
         return binary_cross_entropy_with_logits(logits, self._tensor(targets))
+
+
+class JointObjective(nn.Module):
+    """Two finders see one cloud, each in its own superpoints and heading, and must also agree on what things are."""
+
+    def __init__(self, finders: Sequence[FinderNetworks]) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(map(FinderObjective, finders))
+
+    def forward(self, examples: Sequence[Example]) -> dict[str, Tensor]:
+        members = cast(Sequence[FinderObjective], self.members)
+        judged = [member.judge(example) for member, example in zip(members, examples, strict=True)]
+        losses = {name: torch.stack([own[name] for own, _ in judged]).sum() for name in LOSS_WEIGHTS}
+        return losses | {"agreement": AGREEMENT_WEIGHT * _disagreement(*(opinion for _, opinion in judged))}
+
+
+def _disagreement(first: Opinion, second: Opinion) -> Tensor:
+    """The symmetric Kullback-Leibler divergence, over the objects that both found."""
+    logs, other_logs = first.class_logits.log_softmax(1), second.class_logits.log_softmax(1)
+    found = torch.as_tensor(np.minimum(first.overlaps, second.overlaps) > 0.3, device=logs.device)
+    return (((logs.exp() - other_logs.exp()) * (logs - other_logs)).sum(1) * found).sum() / (found.sum() + 1)
 
 
 def _paired_iou(first: Tensor, second: Tensor) -> Tensor:
@@ -141,43 +176,3 @@ def _paired_iou(first: Tensor, second: Tensor) -> Tensor:
 
     shared = volume(torch.maximum(first[:, :3], second[:, :3]), torch.minimum(first[:, 3:], second[:, 3:]))
     return shared / (volume(first[:, :3], first[:, 3:]) + volume(second[:, :3], second[:, 3:]) - shared + 1e-9)
-
-
-class FinderTask(Task):
-    def __init__(
-        self,
-        networks: FinderNetworks,
-        classes: Sequence[str],
-        rooms: RoomSupply,
-        thresholds: tuple[float, float],
-        seed: int,
-        peak_rate: float,
-        plain_from: float = np.inf,
-    ) -> None:
-        """From example `plain_from` on, many views are of plain scans, whose fine detail no imitation has."""
-        self.first_plain_view = plain_from / USES_OF_A_VIEW
-        self.objective = FinderObjective(networks)
-        self.class_numbers = {name: number for number, name in enumerate(classes)}
-        self.networks, self.rooms = networks, rooms
-        self.thresholds, self.seed, self.peak_rate = thresholds, seed, peak_rate
-        self._view = lru_cache(maxsize=2 * VIEWS_IN_USE)(self._make_view)
-
-    def optimizers(self) -> list[torch.optim.Optimizer]:
-        return muon_and_adam(self.objective, self.peak_rate, weight_decay=0.05)
-
-    def learning_rate(self, peak: float, step: int, steps: int) -> float:
-        return trapezoid(peak, step, steps)
-
-    def example(self, number: int, rng: np.random.Generator) -> tuple[str, Example]:
-        # Cutting a room into superpoints costs more than a training pass, so a moving window of views is reused.
-        newest = number // USES_OF_A_VIEW + min(number, VIEWS_IN_USE)
-        view = varied(self._view(int(rng.integers(max(0, newest - VIEWS_IN_USE), newest + 1))), rng)
-        other = self.class_numbers[OTHER]
-        classes = np.array([*(self.class_numbers.get(label, other) for label in view.labels), -100])
-        return view.name, Example(view, classes, rng)
-
-    def _make_view(self, number: int) -> View:
-        rng = np.random.default_rng([self.seed, number, 1])
-        if number >= self.first_plain_view and rng.random() < PLAIN_SHARE:
-            return view_of(self.rooms.draw_plain(rng), self.thresholds, rng, coarse_share=0.1)
-        return view_of(self.rooms.draw(rng), self.thresholds, rng)

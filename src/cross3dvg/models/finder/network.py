@@ -1,5 +1,7 @@
 """The finder's three networks. Between them, outside torch, a merge tree is grown and its best nodes are picked."""
 
+from collections.abc import Sequence
+
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
@@ -18,6 +20,7 @@ REACH_OFFSET = 0.1
 """A superpoint predicts log(distance + this) to each side of its object's box."""
 QUALITIES = ("above 0.25", "above 0.5", "overlap", "best for its object")
 LARGEST_LOG_REACH = 2
+NEW_CLASS_HANDICAP = 2
 VOTE_WEIGHT = 3
 """Brings differences between voted boxes, in metres, to the scale of the learned signatures."""
 INSIDE_WIDTH, AROUND_WIDTH, PEER_WIDTH = 160, 96, 96
@@ -219,3 +222,11 @@ class FinderNetworks(nn.Module):
         self.superpoints = SuperpointNetwork(width, classes, inputs)
         self.screen = Screen(summary_width)
         self.namer = Namer(width, classes, summary_width, inputs)
+
+    @torch.no_grad()
+    def add_classes(self, likes: Sequence[int]) -> None:
+        """Each new class starts as a rare variant of the known class whose number is given."""
+        for head in (self.superpoints.class_head, self.namer.class_head):
+            head.weight = nn.Parameter(torch.cat([head.weight, head.weight[list(likes)]]))
+            head.bias = nn.Parameter(torch.cat([head.bias, head.bias[list(likes)] - NEW_CLASS_HANDICAP]))
+            head.out_features += len(likes)

@@ -1,85 +1,115 @@
-"""Train a first finder on a fold of the rooms, then from it one finder for each scale on all of them."""
+"""The finder's stages: a first finder on a fold of the rooms, from it one for each scale, then both together."""
 
-import zlib
-from collections import Counter
+import logging
+from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.errors import InputError
+from cross3dvg.files import read_json, write_json
 from cross3dvg.models.default.files import member_name
+from cross3dvg.models.default.networks import DefaultNetworks
 from cross3dvg.models.default.settings import DefaultTraining
-from cross3dvg.models.default.stage_weights import load_weights, save_weights
-from cross3dvg.models.finder.losses import OTHER, FinderTask
+from cross3dvg.models.default.stage_weights import is_finished, load_weights, save_weights
+from cross3dvg.models.default.training_rooms import TrainingRooms
+from cross3dvg.models.finder.examples import segments
+from cross3dvg.models.finder.losses import OTHER
 from cross3dvg.models.finder.network import FinderNetworks
-from cross3dvg.objects.labels import canonical
-from cross3dvg.objects.tables import STRUCTURE
+from cross3dvg.models.finder.task import THRESHOLDS, FinderTask
 from cross3dvg.progress import track
+from cross3dvg.synthetic.furniture.catalogue import DEBIAN_FOLDER, read_catalogue
+from cross3dvg.synthetic.furniture.workshop import Workshop
 from cross3dvg.synthetic.rooms.labelled import load_room
-from cross3dvg.synthetic.rooms.supply import RoomSupply
+from cross3dvg.synthetic.rooms.supply import Mix, RoomSupply
 from cross3dvg.training.loop import Schedule, train
 
-FOLDS = 4
-FEWEST_EXAMPLES = 4
-VIEWS_PER_STEP = 6
-FOLD_RATE, PEAK_RATE = 0.02, 0.011
-PLAIN_FROM = 0.77
-THRESHOLDS = ((0.005, 0.011), (0.008, 0.017))
-"""The superpoints that each finder learns on, around its scale at inference."""
+CLOUDS_PER_STEP = 6
+FOLD_RATE, FINDER_RATE, JOINT_RATE = 0.02, 0.011, 0.005
+SHAPE_MIX = Mix(plain=0.1)
+JOINT_MIX = Mix(plain=0.18, painted=0.3, real_colour=0.04)
+MORE_CLASSES_FILE = "more_classes.json"
+
+log = logging.getLogger(__name__)
 
 
-class TrainingRooms:
-    """Which scans and tables of a set are used, and the classes that the finder learns."""
-
-    def __init__(self, settings: DefaultTraining) -> None:
-        self.dataset = dataset = PreparedSet(settings.set)
-        used = [name for name in dataset.table_ids() if dataset.room(name) not in settings.leave_out]
-        self.tables = {name: dataset.table(name) for name in used}
-        self.scans = [name for name in dataset.scan_ids() if name in self.tables]
-        rooms = sorted({dataset.room(name) for name in self.scans}, key=lambda room: zlib.crc32(room.encode()))
-        if len(rooms) < 2:
-            raise InputError(f"{settings.set}: training needs labelled scans of at least two rooms")
-        self.unseen_by_fold = {name for name in used if dataset.room(name) in rooms[::FOLDS]}
-        counts = Counter(canonical(label) for name in self.scans for label in self.tables[name].labels)
-        common = sorted(label for label, count in counts.items() if count >= FEWEST_EXAMPLES)
-        self.classes = list(dict.fromkeys([*STRUCTURE, OTHER, *common]))
+def load_finder(folder: Path, settings: DefaultTraining, rooms: TrainingRooms, more: int = 0) -> FinderNetworks:
+    return load_weights(FinderNetworks(settings.finder_width, len(rooms.classes) + more), folder)
 
 
-def load_finder(folder: Path, settings: DefaultTraining, rooms: TrainingRooms) -> FinderNetworks:
-    return load_weights(FinderNetworks(settings.finder_width, len(rooms.classes)), folder)
+def load_joint_finders(settings: DefaultTraining, rooms: TrainingRooms) -> tuple[list[FinderNetworks], list[str]]:
+    """With the classes that the catalogue added."""
+    listed = settings.out / "joint" / MORE_CLASSES_FILE
+    more = read_json(listed) if listed.is_file() else []
+    return [load_finder(folder, settings, rooms, len(more)) for folder in _folders(settings, "joint")], more
 
 
 def train_fold(settings: DefaultTraining, rooms: TrainingRooms) -> None:
+    if is_finished(settings.out / "fold"):
+        return
     torch.manual_seed(settings.seed)
-    networks, thresholds = (
-        FinderNetworks(settings.finder_width, len(rooms.classes)),
-        (THRESHOLDS[0][0], THRESHOLDS[-1][1]),
-    )
-    supply = _supply(rooms, rooms.unseen_by_fold, settings.seed)
-    task = FinderTask(networks, rooms.classes, supply, thresholds, settings.seed, FOLD_RATE)
-    _train(task, settings.fold_steps, settings.out / "fold")
+    networks = FinderNetworks(settings.finder_width, len(rooms.classes))
+    clouds = partial(_supply(settings, rooms, Workshop(), rooms.unseen_by_fold).scan, SHAPE_MIX, segments)
+    all_scales = [(THRESHOLDS[0][0], THRESHOLDS[-1][1])]
+    task = FinderTask([networks], all_scales, rooms.classes, clouds, settings.seed, FOLD_RATE)
+    _train(task, settings, settings.fold_steps, [networks], [settings.out / "fold"])
 
 
 def train_finders(settings: DefaultTraining, rooms: TrainingRooms) -> None:
+    if settings.start or is_finished(_folders(settings, "finder")[-1]):
+        return
     starts = [load_finder(settings.out / "fold", settings, rooms) for _ in THRESHOLDS]
-    supply = _supply(rooms, set(), settings.seed)
-    for member, (networks, thresholds) in enumerate(zip(starts, THRESHOLDS, strict=True)):
-        # The fine finder ends on plainer rooms, and the coarse one keeps to the hard ones.
-        plain_from = np.inf if member else PLAIN_FROM * settings.finder_steps * VIEWS_PER_STEP
-        task = FinderTask(
-            networks, rooms.classes, supply, thresholds, settings.seed + 1 + member, PEAK_RATE, plain_from
-        )
-        _train(task, settings.finder_steps, settings.out / member_name("finder", member))
+    clouds = partial(_supply(settings, rooms, Workshop()).scan, SHAPE_MIX, segments)
+    for member, (networks, folder) in enumerate(zip(starts, _folders(settings, "finder"), strict=True)):
+        seed = settings.seed + 1 + member
+        task = FinderTask([networks], [THRESHOLDS[member]], rooms.classes, clouds, seed, FINDER_RATE)
+        _train(task, settings, settings.finder_steps, [networks], [folder])
 
 
-def _supply(rooms: TrainingRooms, hidden: set[str], seed: int) -> RoomSupply:
+def train_jointly(settings: DefaultTraining, rooms: TrainingRooms) -> None:
+    if is_finished(_folders(settings, "joint")[-1]):
+        return
+    if settings.start_folder:
+        start = DefaultNetworks.read(settings.start_folder)
+        finders, more = start.finders, list(start.more_classes)
+    else:
+        finders, more = [load_finder(folder, settings, rooms) for folder in _folders(settings, "finder")], []
+    workshop = _workshop(settings)
+    new = sorted(workshop.catalogue.keys() - rooms.classes - set(more))
+    more += new
+    for networks in finders:
+        networks.add_classes([rooms.classes.index(OTHER)] * len(new))
+    clouds = partial(_supply(settings, rooms, workshop).scan, JOINT_MIX, segments)
+    task = FinderTask(finders, THRESHOLDS, rooms.classes + more, clouds, settings.seed + 3, JOINT_RATE)
+    write_json(settings.out / "joint" / MORE_CLASSES_FILE, more)
+    _train(task, settings, settings.joint_steps, finders, _folders(settings, "joint"))
+
+
+def _folders(settings: DefaultTraining, stage: str) -> list[Path]:
+    return [settings.out / member_name(stage, member) for member in range(len(THRESHOLDS))]
+
+
+def _workshop(settings: DefaultTraining) -> Workshop:
+    cache = settings.out / "furniture.npz"
+    if settings.furniture or DEBIAN_FOLDER.is_dir() or cache.is_file():
+        return Workshop(read_catalogue(settings.furniture or DEBIAN_FOLDER, cache))
+    log.info("sweethome3d-furniture is not installed, so rooms are furnished without its models.")
+    return Workshop()
+
+
+def _supply(
+    settings: DefaultTraining, rooms: TrainingRooms, workshop: Workshop, hidden: Collection[str] = ()
+) -> RoomSupply:
     scans = [load_room(rooms.dataset, name) for name in track(rooms.scans, "Reading scans") if name not in hidden]
     tables = {name: table for name, table in rooms.tables.items() if name not in hidden}
-    return RoomSupply(scans, tables, np.random.default_rng(seed))
+    return RoomSupply(scans, tables, workshop, np.random.default_rng(settings.seed))
 
 
-def _train(task: FinderTask, steps: int, folder: Path) -> None:
-    train(task, Schedule(steps, VIEWS_PER_STEP, task.seed, checkpoint_every=500, max_gradient_norm=2.0), folder)
-    save_weights(task.networks, folder)
+def _train(
+    task: FinderTask, settings: DefaultTraining, steps: int, finders: Sequence[FinderNetworks], folders: Sequence[Path]
+) -> None:
+    schedule = Schedule(steps, CLOUDS_PER_STEP, task.seed, 250, task.max_gradient_norm, workers=settings.workers)
+    train(task, schedule, folders[0])
+    for networks, folder in zip(finders, folders, strict=True):
+        save_weights(networks, folder)

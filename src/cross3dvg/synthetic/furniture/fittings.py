@@ -20,16 +20,6 @@ def toilet(s: Sketch) -> None:
         s.block((x[0] - 0.03, x[1] + 0.03), (s.depth - cistern, s.depth), (rim, s.height), 0.03)
 
 
-def sink(s: Sketch) -> None:
-    has_tap = s.height > 0.2 and s.chance(0.6)
-    rim = s.height - 0.08 * has_tap
-    _basin(s, (max(rim - s.between(0.1, 0.2), 0), rim), s.between(0.03, 0.08))
-    if has_tap:
-        s.rod((s.width / 2, s.depth - 0.05, rim), (s.width / 2, s.depth - 0.12, s.height), 0.02)
-    if rim > 0.35:
-        s.rod((s.width / 2, s.depth * 0.65, 0), (s.width / 2, s.depth * 0.65, rim - 0.15), s.between(0.03, 0.1))
-
-
 def bathtub(s: Sketch) -> None:
     _basin(s, (s.between(0.06, 0.15), s.height), s.between(0.05, 0.1))
     s.parts += [rectangle(s.x, (0, 0), (0, s.height)), *(rectangle((x, x), s.y, (0, s.height)) for x in s.x)]
@@ -42,12 +32,6 @@ def _basin(s: Sketch, z: Span, rim: float) -> None:
     x, y, height = s.parts[-1].T
     from_edge = np.minimum(np.minimum(x, s.width - x), np.minimum(y, s.depth - y))
     s.parts[-1] = s.parts[-1][(from_edge < rim + 0.01) | (height < z[1] - 0.01)]
-
-
-def radiator(s: Sketch) -> None:
-    y, z = (0, min(s.depth, s.between(0.07, 0.2))), (s.between(0, 0.15) * s.height, s.height)
-    for rib in divided(s.x, s.between(0.06, 0.1)) if s.chance(0.4) else [s.x]:
-        s.block((rib[0] + 0.012, rib[1] - 0.012), y, z, 0.02)
 
 
 def curtain(s: Sketch) -> None:

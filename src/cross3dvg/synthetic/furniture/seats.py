@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cross3dvg.synthetic.furniture.sketch import Sketch, Span, divided
+from cross3dvg.synthetic.furniture.sketch import Sketch, divided
 
 
 def chair(s: Sketch) -> None:
@@ -24,19 +24,8 @@ def office_chair(s: Sketch) -> None:
     _seat_and_back(s, seat, s.between(0.05, 0.11), arms=s.chance(0.7), solid_share=0.97)
 
 
-def armchair(s: Sketch) -> None:
-    if s.chance(0.6):
-        couch(s)
-        return
-    seat = s.between(0.36, 0.45)
-    s.legs(*s.inset(0.05), seat, s.between(0.018, 0.03), s.between(0, 0.08))
-    _seat_and_back(s, seat, s.between(0.07, 0.14), arms=True, solid_share=1, leans=(0.15, 0.45))
-
-
-def _seat_and_back(
-    s: Sketch, seat: float, padding: float, arms: bool, solid_share: float = 0.65, leans: Span = (0.02, 0.25)
-) -> None:
-    lean, rounding = s.between(*leans), s.between(0.01, 0.12)
+def _seat_and_back(s: Sketch, seat: float, padding: float, arms: bool, solid_share: float = 0.65) -> None:
+    lean, rounding = s.between(0.02, 0.25), s.between(0.01, 0.12)
     rear = max(s.depth - lean * (s.height - seat), 0.6 * s.depth)
     side = 0.05 if arms else 0.01
     x, back = (side, s.width - side), (rear - padding, rear)

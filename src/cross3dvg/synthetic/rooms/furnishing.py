@@ -1,4 +1,4 @@
-"""Fill the boxes of an object table with objects cut from other scans, or with furniture of random design."""
+"""Fill the boxes of an object table with objects cut from other scans, or with furniture from the workshop."""
 
 import zlib
 from collections import defaultdict
@@ -9,11 +9,11 @@ from jaxtyping import Float
 from numpy.random import Generator
 
 from cross3dvg.geometry.boxes import Bounds, Points, centers, enclosing, sizes
-from cross3dvg.geometry.levelling.axes import turn_about_z
 from cross3dvg.objects.labels import canonical
 from cross3dvg.objects.tables import STRUCTURE, ObjectTable
-from cross3dvg.synthetic.furniture import DESIGNS, Sketch
+from cross3dvg.synthetic.furniture import DESIGNS
 from cross3dvg.synthetic.furniture.sketch import rectangle
+from cross3dvg.synthetic.furniture.workshop import Workshop
 from cross3dvg.synthetic.rooms.labelled import FEWEST_POINTS, TURNS, UNLABELLED, Room, turn_matrix
 
 SURFACES = ("table", "desk", "counter", "kitchen counter", "coffee table")
@@ -47,10 +47,10 @@ def _placements(table: ObjectTable) -> Float[np.ndarray, "objects 8 8"]:
 
 
 class Furnisher:
-    """`drawn` is the share of a room's kinds of object that are designed afresh, where a design exists."""
+    """`drawn` is the share of a room's kinds of object that are made in the workshop, where it can make them."""
 
-    def __init__(self, rooms: Sequence[Room], tables: dict[str, ObjectTable]) -> None:
-        self.tables = tables
+    def __init__(self, rooms: Sequence[Room], tables: dict[str, ObjectTable], workshop: Workshop | None = None) -> None:
+        self.tables, self.workshop = tables, workshop or Workshop()
         self.placements = {name: _placements(table) for name, table in tables.items()}
         self.grounds = {name: _ground(table) for name, table in tables.items()}
         stock = defaultdict(list)
@@ -88,8 +88,10 @@ class Furnisher:
         # Namesakes in one room mostly look alike.
         taste = np.random.default_rng([style, zlib.crc32(label.encode()), int(rng.random() < 0.25)])
         is_drawn = taste.random() < drawn
-        if is_drawn and label in DESIGNS:
-            return _designed(label, bounds, ground, placement, taste, rng)
+        if is_drawn and label in self.workshop:
+            made = _made(self.workshop, label, bounds, ground, placement, taste, rng)
+            if made is not None:
+                return made
         if is_drawn and (label == "floor" or (label == "wall" and sizes(bounds)[:2].min() < THICKEST_WALL)):
             points = _plane(bounds, 2 if label == "floor" else int(sizes(bounds)[:2].argmin()))
         elif label in self.shapes:
@@ -116,30 +118,29 @@ class Furnisher:
         return placed
 
 
-def drawn_at(label: str, size: np.ndarray, foot: np.ndarray, angle: float, rng: Generator) -> Points:
-    """A new design of this size, turned about the upright through the middle of its foot."""
-    size = np.maximum(size, 0.05)
-    sketch = Sketch(size, rng)
-    DESIGNS[label].draw(sketch)
-    points = (sketch.points() - [size[0] / 2, size[1] / 2, 0]) * [rng.choice([-1, 1]), 1, 1]
-    return (points @ turn_about_z(angle) + foot).astype(np.float32)
-
-
-def _designed(
-    label: str, bounds: Bounds, ground: float, placement: np.ndarray, taste: Generator, rng: Generator
-) -> Points:
+def _made(
+    workshop: Workshop,
+    label: str,
+    bounds: Bounds,
+    ground: float,
+    placement: np.ndarray,
+    taste: Generator,
+    rng: Generator,
+) -> Points | None:
     """With its back to the nearest wall, or else to the outside; a chair faces the nearest table."""
-    design, size, foot = DESIGNS[label], sizes(bounds), np.append(centers(bounds)[:2], bounds[2])
+    heights = DESIGNS[label].heights if label in DESIGNS else None
+    size, foot = sizes(bounds), np.append(centers(bounds)[:2], bounds[2])
     backwards = placement[TO_WALL] - 2 * placement[TO_SURFACE] * (label in CHAIRS) + 0.04 * np.sign(foot[:2])
     wideness = np.log((size[0] + 0.05) / (size[1] + 0.05)) * np.array([1, -1, 1, -1])
-    quarters = int((BACKS @ backwards + design.is_wide * wideness + 0.01 * rng.gumbel(size=4)).argmax())
+    quarters = int((BACKS @ backwards + workshop.wideness(label) * wideness + 0.01 * rng.gumbel(size=4)).argmax())
     size, angle = size[[1, 0, 2]] if quarters % 2 else size, quarters * np.pi / 2
-    if design.heights and bounds[2] < ground + 0.6:
-        size[2], foot[2] = np.clip(bounds[5] - ground, *design.heights), ground
+    if heights and bounds[2] < ground + 0.6:
+        size[2], foot[2] = np.clip(bounds[5] - ground, *heights), ground
     if label in CHAIRS:
         size[:2] = taste.uniform(0.42, 0.54, 2) + 0.1 * (label == "office chair")
         angle += rng.normal(0, rng.choice([0.08, 0.6]))
-    return drawn_at(label, size, foot, angle, taste)
+    made = workshop.make(label, size, angle, taste)
+    return None if made is None else made + foot.astype(np.float32)
 
 
 def _ground(table: ObjectTable) -> float:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, UInt8
 
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.geometry.boxes import Points
+from cross3dvg.geometry.boxes import Bounds, Points
 from cross3dvg.geometry.neighbours import nearest_neighbours
 from cross3dvg.objects.labels import canonical
 
@@ -34,19 +34,37 @@ class Room:
     """The points of each row of `labels`, and of UNLABELLED."""
     is_drawn: bool = False
     """Some parts are ideal solids, hidden faces and all, which no scanner has seen yet."""
+    colors: dict[int, UInt8[np.ndarray, "points 3"]] | None = None
+    """Of each part's points, in a scan that has colour and has not been altered."""
 
     def cloud(self) -> tuple[Points, Int[np.ndarray, " points"]]:
         rows = np.repeat(list(self.parts), [len(points) for points in self.parts.values()])
         return np.concatenate(list(self.parts.values())), rows
 
 
+@dataclass(frozen=True, eq=False)
+class LabelledCloud:
+    """What a scanner made of a room."""
+
+    name: str
+    labels: tuple[str, ...]
+    points: Points
+    rows: Int[np.ndarray, " points"]
+    """Each point's row of `labels`, or UNLABELLED."""
+    bounds: Bounds
+    """Each row's true box, NaN if the object is no longer seen."""
+    colors: UInt8[np.ndarray, "points 3"] | None = None
+
+
 def load_room(dataset: PreparedSet, scan_id: str) -> Room:
     table, (scan, object_ids) = dataset.table(scan_id), dataset.labelled_scan(scan_id)
     points = scan.points.astype(np.float32)
-    parts = {row: points[object_ids == object_id] for row, object_id in enumerate(table.ids)}
-    parts[UNLABELLED] = points[~np.isin(object_ids, table.ids)]
-    parts = {row: part for row, part in parts.items() if len(part) >= FEWEST_POINTS}
-    return Room(scan_id, tuple(map(canonical, table.labels)), parts)
+    masks = {row: object_ids == object_id for row, object_id in enumerate(table.ids)}
+    masks[UNLABELLED] = ~np.isin(object_ids, table.ids)
+    masks = {row: mask for row, mask in masks.items() if mask.sum() >= FEWEST_POINTS}
+    parts = {row: points[mask] for row, mask in masks.items()}
+    colors = None if scan.colors is None else {row: scan.colors[mask] for row, mask in masks.items()}
+    return Room(scan_id, tuple(map(canonical, table.labels)), parts, colors=colors)
 
 
 def refilled(room: Room, rng: np.random.Generator) -> Room:

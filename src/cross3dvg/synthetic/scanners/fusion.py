@@ -7,10 +7,9 @@ from cross3dvg.geometry.boxes import Points
 from cross3dvg.geometry.kernels import kernel
 from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
 from cross3dvg.geometry.voxels import voxelise
+from cross3dvg.rendering.rasteriser import seen_from
 
 NEIGHBOURS = 8
-BEARINGS, ELEVATIONS = 192, 96
-"""The pixels of a viewpoint's panorama."""
 WINDOW = 4
 """A point reaches this many grid nodes along each axis."""
 
@@ -73,35 +72,12 @@ def _surface(points: Points, cell: float) -> tuple[Points, Sources, Points, np.n
     return voxels.points, sources, *surface_normals(voxels.points, neighbours), distances[:, -1]
 
 
-@kernel
-def _sides_seen(points: Points, normals: Points, eyes: Points, spacing: float) -> Float[np.ndarray, " points"]:
+def _sides_seen(points: Points, normals: Points, eyes: np.ndarray, spacing: float) -> Float[np.ndarray, " points"]:
     """1 or -1 for the side of each normal that is seen best, and 0 where no viewpoint sees the point."""
-    best = np.zeros(len(points), np.float32)
-    pixels, depths = np.empty(len(points), np.uint32), np.empty(len(points), np.float32)
-    facing = np.empty(len(points), np.float32)
-    for eye in eyes:
-        for point in range(len(points)):
-            x, y, z = eye[0] - points[point, 0], eye[1] - points[point, 1], eye[2] - points[point, 2]
-            depth = np.sqrt(x * x + y * y + z * z) + np.float32(1e-4)
-            # A diamond's perimeter stands in for the bearing's angle.
-            quarter = y / (abs(x) + abs(y) + np.float32(1e-6))
-            bearing = (np.float32(1) + quarter if x > 0 else np.float32(3) - quarter) * np.float32(0.2499 * BEARINGS)
-            elevation = (np.float32(1) + z / depth) * np.float32(0.4999 * ELEVATIONS)
-            pixels[point], depths[point] = np.int32(elevation) * BEARINGS + np.int32(bearing), depth
-            facing[point] = (x * normals[point, 0] + y * normals[point, 1] + z * normals[point, 2]) / (depth * depth)
-        nearest = np.full(BEARINGS * ELEVATIONS, np.inf, np.float32)
-        for point in range(len(points)):
-            # A near point is wider than a pixel.
-            reach = min(int(spacing * 18 / depths[point] + 0.5), 3)
-            for up in range(-reach, reach + 1):
-                for along in range(-reach, reach + 1):
-                    pixel = min(max(pixels[point] + up * BEARINGS + along, 0), len(nearest) - 1)
-                    nearest[pixel] = min(nearest[pixel], depths[point])
-        for point in range(len(points)):
-            slack = 2.5 * spacing + 0.05 * depths[point]
-            if depths[point] < nearest[pixels[point]] + slack and abs(facing[point]) > abs(best[point]):
-                best[point] = facing[point]
-    return np.sign(best)
+    towards = eyes @ normals.T - np.einsum("nc,nc->n", points, normals)
+    squared_distances = (eyes**2).sum(1, keepdims=True) - 2 * eyes @ points.T + np.einsum("nc,nc->n", points, points)
+    facing = towards * seen_from(eyes, points, spacing) / (squared_distances + 1e-3)
+    return np.sign(facing.max(0) + facing.min(0))
 
 
 @kernel

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 from scipy.spatial.transform import Rotation
 
 from cross3dvg.geometry.boxes import Bounds, Points
 from cross3dvg.objects.tables import ObjectTable
-from cross3dvg.synthetic.rooms.labelled import UNLABELLED, Room
+from cross3dvg.synthetic.noise import smooth_field, warped
+from cross3dvg.synthetic.rooms.labelled import UNLABELLED, LabelledCloud, Room
 from cross3dvg.synthetic.scanners.fusion import fused, simplified, viewpoints
 
 FEWEST_VERTICES = 8
@@ -31,9 +32,7 @@ def rescan(
     """
     is_coarse = rng.random() < coarse_share
     points, rows = room.cloud()
-    yaw = rng.uniform(0, 2 * np.pi) if rng.random() < 0.1 else rng.normal(0, rng.choice([0.015, 0.015, 0.1]))
-    pose = Rotation.from_euler("xyz", [*rng.normal(0, 0.006, 2), yaw]).as_matrix() * rng.uniform(0.92, 1.08, 3)
-    points = points @ pose.astype(np.float32)
+    points = _posed(points, rng)
 
     def keep(vertices: Points, sources: np.ndarray) -> None:
         nonlocal points, rows
@@ -44,26 +43,41 @@ def rescan(
         keep(points.compress(kept, 0), kept)
 
     if rng.random() < (0.6 if is_coarse else 0.25):
-        keep_where(_smooth_field(points, 1.2, rng) < rng.uniform(1.0, 2.2))
+        keep_where(smooth_field(points, 1.2, rng) < rng.uniform(1.0, 2.2))
     if rng.random() < (0.25 if is_coarse else 0.12):
-        keep_where(points[:, 2] < rng.uniform(1.3, 2.3) + 0.2 * _smooth_field(points, 2.0, rng))
+        keep_where(points[:, 2] < rng.uniform(1.3, 2.3) + 0.2 * smooth_field(points, 2.0, rng))
     cell = rng.uniform(*(COARSE_CELLS if is_coarse else FINE_CELLS))
     if room.is_drawn or (is_coarse and rng.random() < 0.8):
         eyes = viewpoints(points, int(rng.integers(4, 9)) if rng.random() < 0.3 else 14, rng)
         keep(*fused(points, eyes, cell, rng.uniform(0.6, 1.0 if is_coarse else 0.75), rng.uniform(0.2, 0.5)))
     if is_coarse or room.is_drawn or rng.random() < 0.4:
-        points = _warped(_warped(points, 1.0, 0.018, rng), 0.25, 0.009 if is_coarse else 0.004, rng)
+        points = warped(warped(points, 1.0, 0.018, rng), 0.25, 0.009 if is_coarse else 0.004, rng)
     if is_coarse:
         keep(*simplified(points, 0.9 * cell, rng))
         rows = _painted_by_segment(points, rows, segment, rng) if segment and rng.random() < 0.55 else rows
     # A box spans the vertices of the scanner's own mesh. Later thinning and noise do not move it.
     bounds = _object_bounds(points, rows, len(room.labels))
     if not is_coarse and rng.random() < 0.65:
-        density = rng.uniform(0.15, 1) * np.exp(_smooth_field(points, 3.0, rng) * rng.uniform(0, 0.7))
+        density = rng.uniform(0.15, 1) * np.exp(smooth_field(points, 3.0, rng) * rng.uniform(0, 0.7))
         keep_where(rng.random(len(points), np.float32) < density)
     is_noisy = rng.random() < (0.12 if is_coarse else 0.28)
     noise = rng.uniform(0.004, 0.014) if is_noisy else rng.uniform(0, 0.005 if is_coarse else 0.002)
     return points + rng.standard_normal(points.shape, np.float32) * np.float32(noise), rows, bounds
+
+
+def retaken(room: Room, rng: np.random.Generator) -> LabelledCloud:
+    """The same scanner's second pass: a little turned, stretched and thinned. A scan keeps its colours."""
+    points, rows = room.cloud()
+    points = _posed(points, rng)
+    bounds, kept = _object_bounds(points, rows, len(room.labels)), rng.random(len(points)) < rng.uniform(0.7, 1)
+    colors = None if room.colors is None else np.concatenate(list(room.colors.values()))[kept]
+    return LabelledCloud(room.name, room.labels, warped(points[kept], 0.5, 0.008, rng), rows[kept], bounds, colors)
+
+
+def _posed(points: Points, rng: np.random.Generator) -> Points:
+    yaw = rng.uniform(0, 2 * np.pi) if rng.random() < 0.1 else rng.normal(0, rng.choice([0.015, 0.015, 0.1]))
+    pose = Rotation.from_euler("xyz", [*rng.normal(0, 0.006, 2), yaw]).as_matrix() * rng.uniform(0.92, 1.08, 3)
+    return points @ pose.astype(np.float32)
 
 
 def still_seen(table: ObjectTable, bounds: Bounds) -> ObjectTable:
@@ -82,22 +96,9 @@ def majorities(groups: Int[np.ndarray, " points"], rows: Rows) -> tuple[np.ndarr
 
 def _painted_by_segment(points: Points, rows: Rows, segment: Segment, rng: np.random.Generator) -> Rows:
     """Annotators label whole segments, which on a coarse mesh spill over an object's edge."""
-    shaken = _warped(points, 0.15, 0.015, rng) + rng.standard_normal(points.shape, np.float32) * np.float32(0.004)
+    shaken = warped(points, 0.15, 0.015, rng) + rng.standard_normal(points.shape, np.float32) * np.float32(0.004)
     segments = segment(shaken, rng.uniform(0.001, 0.006))
     return majorities(segments, rows)[0][segments]
-
-
-def _warped(points: Points, wavelength: float, most: float, rng: np.random.Generator) -> Points:
-    warp = np.column_stack([_smooth_field(points, wavelength, rng) for _ in range(3)])
-    return points + warp * np.float32(rng.uniform(0, most))
-
-
-def _smooth_field(points: Points, wavelength: float, rng: np.random.Generator) -> Float[np.ndarray, " points"]:
-    """Noise of unit variance that changes over about one wavelength."""
-    waves = 4
-    frequencies = rng.standard_normal((waves, 3), np.float32) * np.float32(3.6 / wavelength)
-    phases = rng.random((waves, 1), np.float32) * np.float32(2 * np.pi)
-    return np.sin(frequencies @ points.T + phases).sum(0) * np.float32((2 / waves) ** 0.5)
 
 
 def _object_bounds(points: Points, rows: Rows, count: int) -> Bounds:
