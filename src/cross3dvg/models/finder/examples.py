@@ -50,7 +50,7 @@ def segments(points: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def varied(cuts: Sequence[Cut], rng: np.random.Generator) -> list[Cut]:
-    """Cuts of one cloud, cropped alike and less the same objects; each is turned, mirrored and scaled in its own way."""
+    """Cuts of one cloud, cropped alike and less the same objects; each is turned and scaled in its own way."""
     middle, count = rng.choice(cuts[0].superpoints.centers)[:2], rng.integers(*CROP_SUPERPOINTS)
     distances = [np.abs(cut.superpoints.centers[:, :2] - middle).max(1) for cut in cuts]
     reach = np.sort(distances[0])[:count][-1]

@@ -4,7 +4,10 @@ import re
 
 OUTDOOR_CATEGORIES = ("Exterior", "Vehicles", "Doors and windows", "Staircases")
 """Of these, only the models that `INDOORS_TOO` names are taken."""
-INDOORS_TOO = r"(cafe|folding|teck) (chair|table)|chair|rattan .*|(painted )?bench|.* trashcan|(flower|plant) box|.*door.*|.*window.*"
+INDOORS_TOO = (
+    r"(cafe|folding|teck) (chair|table)|chair|rattan .*|(painted )?bench|.* trashcan|(flower|plant) box"
+    r"|.*(door|window).*"
+)
 LEFT_OUT = (
     r".*(lamppost|street|park light|chimney|garage|iron railing|shipping|contemporary|ottoman|shower (head|door|stall)"
     r"|plug|socket|sleeping bag|air mattress|vanity|technical|porch|outdoor|lying down|horse$|chicken$).*"
@@ -65,7 +68,8 @@ PATTERNS = {
     "telephone": r"(wireless )?phone",
     "speaker": r"speaker",
     "clock": r".*clock",
-    "plant": r".*plant|.* tree|bamboo|cactus|ficus|flowers|orchids|spathiphyllum|tulips|white lily|yucca|(flower|plant) box",
+    "plant": r".*plant|.* tree|bamboo|cactus|ficus|flowers|orchids|spathiphyllum|tulips|white lily|yucca"
+    r"|(flower|plant) box",
     "vase": r"vase",
     "bowl": r"bowl.*",
     "bottle": r".*bottle|milk",
