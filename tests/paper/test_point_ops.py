@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.errors import InputError
-from cross3dvg.models.paper.point_ops import dispatch as point_ops
-from cross3dvg.models.paper.point_ops import plain as plain_ops
+from cross3dvg.models.paper.point_ops import dispatch, plain
 
 LINE = torch.tensor([[[0.0, 0, 0], [1, 0, 0], [10, 0, 0], [4, 0, 0], [6, 0, 0], [0.5, 0, 0]]])
 
@@ -25,24 +24,24 @@ def cloud(seed, size, grid):
 
 
 def assert_like_plain(points, count, radius, neighbours):
-    picked = point_ops.farthest_points(points, count)
-    assert torch.equal(picked, plain_ops.farthest_points(points, count))
-    centers = torch.cat([point_ops.gather(points, picked), points[:, :1] + 99], 1)
-    found = point_ops.ball_query(points, centers, radius, neighbours)
-    assert torch.equal(found, plain_ops.ball_query(points, centers, radius, neighbours))
+    picked = dispatch.farthest_points(points, count)
+    assert torch.equal(picked, plain.farthest_points(points, count))
+    centers = torch.cat([dispatch.gather(points, picked), points[:, :1] + 99], 1)
+    found = dispatch.ball_query(points, centers, radius, neighbours)
+    assert torch.equal(found, plain.ball_query(points, centers, radius, neighbours))
     coarse = points[:, :500]
-    assert torch.equal(point_ops.three_nearest(centers, coarse), plain_ops.three_nearest(centers, coarse))
+    assert torch.equal(dispatch.three_nearest(centers, coarse), plain.three_nearest(centers, coarse))
 
 
 @pytest.mark.parametrize("path", ["plain", "numba"])
 def test_the_definitions(path, monkeypatch):
-    monkeypatch.setenv(point_ops.PATH_VARIABLE, path)
-    assert point_ops.farthest_points(LINE, 5).tolist() == [[0, 2, 3, 4, 1]]
+    monkeypatch.setenv(dispatch.PATH_VARIABLE, path)
+    assert dispatch.farthest_points(LINE, 5).tolist() == [[0, 2, 3, 4, 1]]
     centers = torch.tensor([[[0.6, 0, 0], [5, 0, 0], [6, 0, 0], [9, 0, 0]]])
     # By index and not by distance; the edge is outside; the first hit pads; an empty ball gives 0.
-    assert point_ops.ball_query(LINE, centers, 1.0, 2).tolist() == [[[0, 1], [0, 0], [4, 4], [0, 0]]]
-    assert point_ops.three_nearest(centers[:, :2], LINE).tolist() == [[[5, 1, 0], [3, 4, 1]]]
-    spread = point_ops.interpolate(centers[:, 1:2], LINE, torch.eye(6)[None])
+    assert dispatch.ball_query(LINE, centers, 1.0, 2).tolist() == [[[0, 1], [0, 0], [4, 4], [0, 0]]]
+    assert dispatch.three_nearest(centers[:, :2], LINE).tolist() == [[[5, 1, 0], [3, 4, 1]]]
+    spread = dispatch.interpolate(centers[:, 1:2], LINE, torch.eye(6)[None])
     torch.testing.assert_close(spread[0, 0], torch.tensor([0, 1, 0, 4, 4, 0]) / 9)
 
 
@@ -60,8 +59,8 @@ def test_numba_equals_plain_on_a_real_scan(dev_set):
 
 def test_sampling_a_sample_returns_its_beginning():
     points = cloud(0, 900, 0.25)
-    sample = point_ops.gather(points, point_ops.farthest_points(points, 200))
-    assert point_ops.farthest_points(sample, 100).tolist() == [list(range(100))] * 2
+    sample = dispatch.gather(points, dispatch.farthest_points(points, 200))
+    assert dispatch.farthest_points(sample, 100).tolist() == [list(range(100))] * 2
 
 
 @pytest.mark.parametrize("value", [torch.nan, -torch.nan, torch.inf, 3e38])
@@ -69,28 +68,28 @@ def test_a_diverged_network_still_gets_valid_indices(value):
     points = cloud(0, 200, 1e-6)
     points[0, ::3], points[1] = value, value
     results = [
-        point_ops.farthest_points(points, 50),
-        point_ops.ball_query(points, points, 0.5, 4),
-        point_ops.three_nearest(points, points),
+        dispatch.farthest_points(points, 50),
+        dispatch.ball_query(points, points, 0.5, 4),
+        dispatch.three_nearest(points, points),
     ]
     assert all(result.min() >= 0 and result.max() < 200 for result in results)
 
 
 def test_a_gpu_takes_the_plain_path_unless_told(monkeypatch):
     cpu, gpu = torch.device("cpu"), torch.device("cuda")
-    assert (point_ops.chosen_path(cpu), point_ops.chosen_path(gpu)) == ("numba", "plain")
-    monkeypatch.setenv(point_ops.PATH_VARIABLE, "Triton")
-    assert (point_ops.chosen_path(cpu), point_ops.chosen_path(gpu)) == ("numba", "triton")
-    monkeypatch.setenv(point_ops.PATH_VARIABLE, "cuda")
+    assert (dispatch.chosen_path(cpu), dispatch.chosen_path(gpu)) == ("numba", "plain")
+    monkeypatch.setenv(dispatch.PATH_VARIABLE, "Triton")
+    assert (dispatch.chosen_path(cpu), dispatch.chosen_path(gpu)) == ("numba", "triton")
+    monkeypatch.setenv(dispatch.PATH_VARIABLE, "cuda")
     with pytest.raises(InputError, match="choose from plain, numba, triton"):
-        point_ops.chosen_path(cpu)
+        dispatch.chosen_path(cpu)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Triton is made for Linux alone")
 def test_triton_equals_plain():
     """On the GPU if there is one, else in Triton's interpreter, which must be chosen before Triton is imported."""
     interpret = {} if torch.cuda.is_available() else {"TRITON_INTERPRET": "1"}
-    environment = os.environ | interpret | {point_ops.PATH_VARIABLE: "triton"}
+    environment = os.environ | interpret | {dispatch.PATH_VARIABLE: "triton"}
     subprocess.run([sys.executable, __file__], env=environment, check=True)
 
 
@@ -99,12 +98,12 @@ def test_triton_kernels_compile_for_a_gpu_without_fused_multiply_add():
     import triton
     from triton.backends.compiler import GPUTarget
 
-    from cross3dvg.models.paper.point_ops import triton_kernels as triton_ops
+    from cross3dvg.models.paper.point_ops import triton_kernels
 
     kernels = {
-        triton_ops._sample: (["*fp32", "*fp32", "*i64"], {"size": 40_000, "count": 2048, "block": 8192}),
-        triton_ops._query: (["*fp32", "*fp32", "*i64", "fp32"], {"size": 40_000, "count": 64, "block": 1024}),
-        triton_ops._nearest: (["*fp32", "*fp32", "*i64"], {"size": 512, "block": 512}),
+        triton_kernels._sample: (["*fp32", "*fp32", "*i64"], {"size": 40_000, "count": 2048, "block": 8192}),
+        triton_kernels._query: (["*fp32", "*fp32", "*i64", "fp32"], {"size": 40_000, "count": 64, "block": 1024}),
+        triton_kernels._nearest: (["*fp32", "*fp32", "*i64"], {"size": 512, "block": 512}),
     }
     for kernel, (types, constants) in kernels.items():
         signature = dict(zip(kernel.arg_names, types + ["constexpr"] * len(constants), strict=True))
@@ -115,13 +114,13 @@ def test_triton_kernels_compile_for_a_gpu_without_fused_multiply_add():
 
 
 if __name__ == "__main__":
-    from cross3dvg.models.paper.point_ops import triton_kernels as triton_ops
+    from cross3dvg.models.paper.point_ops import triton_kernels
 
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    assert point_ops.chosen_path(device) == "triton"
+    assert dispatch.chosen_path(device) == "triton"
     if device.type == "cuda":
         assert_like_plain(cloud(0, 40_000, 0.025).to(device), 2048, 0.2, 64)
     # Small blocks, so that small clouds span several.
-    triton_ops.SAMPLING_BLOCK = triton_ops.QUERY_BLOCK = 64
+    triton_kernels.SAMPLING_BLOCK = triton_kernels.QUERY_BLOCK = 64
     for size, grid, radius in [(150, 1e-6, 1.0), (130, 0.5, 1.5), (5, 8, 0.2)]:
         assert_like_plain(cloud(size, size, grid).to(device), 10, radius, 6)

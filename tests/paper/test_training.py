@@ -18,7 +18,7 @@ from cross3dvg.datasets.descriptions import write_descriptions
 from cross3dvg.datasets.preparing import Options, prepare
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.geometry.boxes import centers, iou
-from cross3dvg.models import image_text
+from cross3dvg.models.paper import encoder as image_text
 from cross3dvg.models.paper.architecture import Architecture
 from cross3dvg.models.paper.inputs import draw_rows
 from cross3dvg.models.paper.train import scenes

@@ -21,6 +21,7 @@ TITLES: dict[ModelName, str] = {
 }
 PAPER_ENCODER = "openai/clip-vit-base-patch32"
 PAPER_GLOVE = "hf://stanfordnlp/glove/glove.6B.zip"
+WEIGHTS_FILE = "weights.safetensors"
 SEEDS = 1024
 FEWEST_POINTS = 2048
 FEWEST_PROPOSALS = 20
@@ -41,7 +42,7 @@ class Architecture:
     nms: bool = False
     """At inference, choose only among the boxes that survive non-maximum suppression."""
     encoder: str = PAPER_ENCODER
-    """The multi-view model's CLIP or SigLIP: a Hugging Face name or a folder."""
+    """The multi-view model's CLIP or SigLIP: a Hugging Face name, with or without @REVISION, or a folder."""
     frames: int = 10
     """Frames pooled for each proposal."""
     frame_cosine: float = 0.9

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from cross3dvg.errors import InputError
+from cross3dvg.models.paper.revisions import pinned_file
 from cross3dvg.progress import track
 
 HUB_PREFIX = "hf://"
@@ -50,7 +51,7 @@ class WordVectors:
 
 
 def read_glove(source: str, needed: Collection[str] = ()) -> WordVectors:
-    """`source` is a path or hf://OWNER/REPOSITORY/FILE. From a zip of several widths, the 300-wide file is read."""
+    """`source` is a path or hf://OWNER/REPOSITORY[@REVISION]/FILE. Of several widths in a zip, 300 is read."""
     path = _download(source) if source.startswith(HUB_PREFIX) else Path(source)
     try:
         with _open_text(path) as lines:
@@ -62,14 +63,12 @@ def read_glove(source: str, needed: Collection[str] = ()) -> WordVectors:
 
 
 def _download(source: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
+    owner, _, rest = source.removeprefix(HUB_PREFIX).partition("/")
+    repository, _, name = rest.partition("/")
     try:
-        owner, repository, name = source.removeprefix(HUB_PREFIX).split("/", 2)
-        return Path(hf_hub_download(f"{owner}/{repository}", name))
-    except Exception as error:  # The hub's failures share no narrower base class.
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{source}: cannot be downloaded ({cause}); give a GloVe file with --glove") from error
+        return pinned_file(f"{owner}/{repository}", name).download()
+    except InputError as error:
+        raise InputError(f"{error}; give a GloVe file with --glove") from error
 
 
 def _open_text(path: Path) -> io.TextIOWrapper:

@@ -18,6 +18,9 @@ FLOOR_PERCENTILE = 0.99
 SCANNER_HEIGHT = 1.5
 SORTING_AXIS = np.sqrt([2.0, 3.0, 5.0])
 
+Rows = Int[np.ndarray, " drawn"]
+Normals = Float[np.ndarray, "drawn 3"]
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -31,12 +34,12 @@ class Sample:
         return Cloud(torch.from_numpy(self.positions - origin).float()[None], torch.from_numpy(features)[None])
 
 
-def draw_rows(points: Points, count: int, rng: np.random.Generator) -> Int[np.ndarray, " count"]:
+def draw_rows(points: Points, count: int, rng: np.random.Generator) -> Rows:
     """A uniform draw, with replacement only if there are too few. It does not depend on the order of the points."""
     return np.argsort(points @ SORTING_AXIS)[rng.choice(len(points), count, replace=len(points) < count)]
 
 
-def sample_of(scan: Scan, rows: Int[np.ndarray, " points"], names: Collection[PointFeature]) -> Sample:
+def sample_of(scan: Scan, rows: Rows, names: Collection[PointFeature]) -> Sample:
     positions = scan.points[rows]
     features: dict[PointFeature, np.ndarray] = {}
     if "color" in names:
@@ -57,7 +60,7 @@ def _floor(points: Points) -> float:
     return float(np.percentile(points[:, 2], FLOOR_PERCENTILE))
 
 
-def _normals(scan: Scan, rows: Int[np.ndarray, " points"]) -> Points:
+def _normals(scan: Scan, rows: Rows) -> Normals:
     """The mesh's, and estimates for the points that belong to no face."""
     if scan.faces is None:
         return _estimated_normals(scan.points, rows)
@@ -73,7 +76,7 @@ def _summed_face_normals(points: Points, faces: Int[np.ndarray, "faces 3"]) -> P
     return np.column_stack([np.bincount(faces.ravel(), axis, len(points)) for axis in of_corners.T])
 
 
-def _estimated_normals(points: Points, rows: Int[np.ndarray, " points"]) -> Points:
+def _estimated_normals(points: Points, rows: Rows) -> Normals:
     """From each point's neighbours, turned towards the middle of the room, where a scanner would have been."""
     distinct, places = np.unique(rows, return_inverse=True)
     scanner = np.r_[np.median(points[distinct, :2], 0), _floor(points) + SCANNER_HEIGHT]

@@ -11,13 +11,12 @@ from safetensors.torch import load_file, save
 
 from cross3dvg.errors import InputError
 from cross3dvg.files import replacing
-from cross3dvg.models.paper.architecture import TITLES, Architecture
+from cross3dvg.models.paper.architecture import TITLES, WEIGHTS_FILE, Architecture
 from cross3dvg.models.paper.glove import WordVectors
 from cross3dvg.models.paper.network.whole import PaperNetwork
 from cross3dvg.models.runs import RunRecord
 
 FAMILY = "paper"
-WEIGHTS_FILE = "weights.safetensors"
 WORDS_FILE = "words.safetensors"
 
 

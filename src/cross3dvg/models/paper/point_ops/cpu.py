@@ -1,6 +1,6 @@
 """Farthest point sampling, ball query and three nearest neighbours, tuned for the CPU.
 
-They return the same indices as their plain twins in `networks.paper.point_ops`: distances are float32 sums in the
+They return the same indices as their plain twins in `plain`: distances are float32 sums in the
 same order (hence no fastmath), and ties go to the lowest index.
 """
 
@@ -8,13 +8,15 @@ import numpy as np
 from jaxtyping import Float32, Int
 from numba import njit
 
+from cross3dvg.geometry.kernels import exact_kernel
+
 BLOCK = 64
 """Points are sorted in space and cut into blocks, so that a block's bounding box can rule all of them out."""
 CELL_BITS = 5
 INDEX_MASK = 2**32 - 1
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def farthest_points(points: Float32[np.ndarray, "points 3"], count: int) -> Int[np.ndarray, " count"]:
     """Start at index 0, then always take the point that is farthest from those taken."""
     indices, coordinates, low, high = _blocks(points)
@@ -39,7 +41,7 @@ def farthest_points(points: Float32[np.ndarray, "points 3"], count: int) -> Int[
     return picked
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def ball_query(
     points: Float32[np.ndarray, "points 3"], centers: Float32[np.ndarray, "centers 3"], radius: float, count: int
 ) -> Int[np.ndarray, "centers count"]:
@@ -66,7 +68,7 @@ def ball_query(
     return found
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def three_nearest(
     points: Float32[np.ndarray, "points 3"], coarse: Float32[np.ndarray, "coarse 3"]
 ) -> Int[np.ndarray, "points 3"]:
@@ -99,7 +101,7 @@ def _key(distance: float, index: int) -> np.int64:
     return np.int64(np.float32(distance).view(np.int32)) << 32 | (INDEX_MASK - index)
 
 
-@njit(cache=True)
+@exact_kernel
 def _block_gaps(x: float, y: float, z: float, low: np.ndarray, high: np.ndarray, gaps: np.ndarray) -> None:
     """The squared distance from a point to each block's box."""
     for block in range(len(gaps)):
@@ -110,7 +112,7 @@ def _block_gaps(x: float, y: float, z: float, low: np.ndarray, high: np.ndarray,
         )
 
 
-@njit(cache=True)
+@exact_kernel
 def _first_bits(words: np.ndarray, found: np.ndarray) -> None:
     """Fill `found` with the positions of the lowest set bits, and pad it with the first."""
     taken = 0
@@ -126,7 +128,7 @@ def _first_bits(words: np.ndarray, found: np.ndarray) -> None:
     found[taken:] = found[0]
 
 
-@njit(cache=True)
+@exact_kernel
 def _blocks(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each block's indices, coordinates, and lowest and highest corner. The last block repeats its last point."""
     order = _z_order(points)
@@ -143,7 +145,7 @@ def _blocks(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.
     return indices, coordinates, low, high
 
 
-@njit(cache=True)
+@exact_kernel
 def _z_order(points: np.ndarray) -> np.ndarray:
     """A counting sort along a Z curve through a coarse grid."""
     last_cell = 2**CELL_BITS - 1

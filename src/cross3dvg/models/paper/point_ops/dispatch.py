@@ -8,8 +8,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from cross3dvg.errors import InputError, require_extra
-from cross3dvg.models.paper.point_ops import cpu as numba_ops
-from cross3dvg.models.paper.point_ops import plain as plain_ops
+from cross3dvg.models.paper.point_ops import cpu, plain
 
 PATH_VARIABLE = "CROSS3DVG_POINT_OPS"
 PATHS = ("plain", "numba", "triton")
@@ -63,12 +62,12 @@ def _run(name: str, clouds: list[Tensor], *options: Any) -> Tensor:
     clouds = [cloud.detach().float().contiguous() for cloud in clouds]
     path = chosen_path(clouds[0].device)
     if path == "plain":
-        return getattr(plain_ops, name)(*clouds, *options)
+        return getattr(plain, name)(*clouds, *options)
     if path == "triton":
         require_extra("dev", "triton")
-        from cross3dvg.models.paper.point_ops import triton_kernels as triton_ops
+        from cross3dvg.models.paper.point_ops import triton_kernels
 
-        return getattr(triton_ops, name)(*clouds, *options)
+        return getattr(triton_kernels, name)(*clouds, *options)
     scenes = zip(*(cloud.cpu().numpy() for cloud in clouds), strict=True)
-    results = [torch.from_numpy(getattr(numba_ops, name)(*scene, *options)) for scene in scenes]
+    results = [torch.from_numpy(getattr(cpu, name)(*scene, *options)) for scene in scenes]
     return torch.stack(results).to(clouds[0].device)

@@ -1,4 +1,4 @@
-"""The point operations as Triton kernels for NVIDIA GPUs; `plain_ops` says what each returns.
+"""The point operations as Triton kernels for NVIDIA GPUs; `plain` says what each returns.
 
 Fused multiply-add is off, since it would round distances differently from the other paths.
 """

@@ -10,6 +10,7 @@ from torch import Tensor
 from cross3dvg.datasets.descriptions import Description
 from cross3dvg.errors import InputError
 from cross3dvg.models.paper.architecture import Architecture
+from cross3dvg.models.paper.encoder import ImageTextEncoder
 from cross3dvg.models.paper.train.augmentation import Distortion
 from cross3dvg.models.paper.train.corpus import Chunk, Corpus
 from cross3dvg.models.paper.views import cameras_of, choose_frames, photo_prompt, usable
@@ -21,7 +22,7 @@ class ScenePhotos(NamedTuple):
     vectors: Float[Tensor, "frames width"]
     texts: Float[Tensor, "sentences width"] | None
     undoing: Float[Tensor, "4 3"]
-    """From the augmented scan back to the cameras' frame."""
+    """From the augmented scan back to the cameras' coordinates."""
 
     def chosen_for(
         self, centers: Float[Tensor, "proposals 3"], architecture: Architecture
@@ -32,8 +33,6 @@ class ScenePhotos(NamedTuple):
 
 class Photos:
     def __init__(self, corpus: Corpus, architecture: Architecture) -> None:
-        from cross3dvg.models.image_text import ImageTextEncoder
-
         self.corpus, self.weighting = corpus, architecture.frame_weighting
         bare = [scan_id for scan_id in corpus.descriptions if not corpus.prepared.frames_path(scan_id).is_dir()]
         if len(bare) == len(corpus.descriptions):
@@ -41,7 +40,7 @@ class Photos:
         if bare:
             log.warning("%d scans have no frames, such as %s", len(bare), bare[0])
         encoder = ImageTextEncoder(architecture.encoder)
-        self.width = encoder.width
+        self.encoder_name, self.width = encoder.name, encoder.width
         self.frames: dict[str, tuple[Tensor, Tensor]] = {}
         self.texts: dict[str, Tensor] = {}
         for scan_id in track(corpus.descriptions, "Encoding frames and descriptions"):

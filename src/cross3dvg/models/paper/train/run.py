@@ -1,5 +1,6 @@
 """`cross3dvg train paper`: from a prepared set to a finished run."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -55,7 +56,8 @@ def prepare_task(settings: PaperTraining) -> tuple[PaperTask, set[str]]:
         words = read_glove(settings.glove, corpus.vocabulary) if settings.uses_words else None
         photos = Photos(corpus, settings) if settings.uses_frames else None
     torch.manual_seed(settings.seed)
-    network = PaperNetwork(settings.architecture, words.width if words else 0, photos.width if photos else 0)
+    architecture = replace(settings.architecture, encoder=photos.encoder_name) if photos else settings.architecture
+    network = PaperNetwork(architecture, words.width if words else 0, photos.width if photos else 0)
     classes = prepared.classes(settings.classes)
     network.mean_sizes.copy_(torch.from_numpy(means_of_set(prepared, corpus.table_ids, classes)))
     if settings.start_from:

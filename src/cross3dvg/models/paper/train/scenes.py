@@ -101,6 +101,7 @@ class CachedScenes:
         return SceneView(positions, features, object_ids, votes, Distortion(linear, shift))
 
     def _path(self, scan_id: str, variant: int) -> Path:
-        """A scan that is prepared again gets new files."""
-        scan = self.scenes.prepared.scan_path(scan_id).stat()
-        return self.folder / f"{scan_id}-{scan.st_size}-{scan.st_mtime_ns}-{variant}.npz"
+        """A scan that is prepared again, or whose objects are edited, gets new files."""
+        prepared = self.scenes.prepared
+        changed = max(path.stat().st_mtime_ns for path in (prepared.scan_path(scan_id), prepared.table_path(scan_id)))
+        return self.folder / f"{scan_id}-{prepared.scan_path(scan_id).stat().st_size}-{changed}-{variant}.npz"

@@ -46,13 +46,13 @@ def accuracy(model: PaperModel, corpus: Corpus) -> dict[str, float]:
     """Percent of descriptions answered rightly. A detector alone gets credit for its best proposal."""
     overlaps = []
     for scan_id, descriptions in track(corpus.descriptions.items(), "Validating"):
-        scan, table = corpus.prepared.labelled_scan(scan_id)[0], corpus.tables[scan_id]
+        scan, table = corpus.prepared.scan(scan_id), corpus.tables[scan_id]
         if model.architecture.uses_frames:
             scan = replace(scan, frames=corpus.prepared.frames(scan_id))
         found = model.find(scan)
         targets = table.bounds[[table.ids.index(description.object_id) for description in descriptions]]
         pairs = iou(targets[:, None], found.bounds)
-        if model.words:
+        if model.architecture.uses_words:
             rankings = model.encode(found, scan.frames)([description.text for description in descriptions], None)
             overlaps += [row[ranking.probabilities.argmax()] for row, ranking in zip(pairs, rankings, strict=True)]
         else:

@@ -67,6 +67,7 @@ class PaperTask(Task):
         return self.settings.fixed() | {
             "the descriptions' checksum": self.batches.corpus.fingerprint,
             "the frozen backbone's checksum": scenes.folder.name if isinstance(scenes, CachedScenes) else None,
+            "the encoder's revision": self.batches.photos and self.batches.photos.encoder_name,
             "the word vectors' shape": words and list(words.vectors.shape),
         }
 

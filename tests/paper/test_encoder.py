@@ -1,4 +1,4 @@
-"""The encoder, on a tiny CLIP with random weights. tests/grounding/test_appearance.py runs a real SigLIP."""
+"""The encoder, on a tiny CLIP with random weights."""
 
 import string
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cross3dvg.errors import InputError
-from cross3dvg.models.image_text import ImageTextEncoder
+from cross3dvg.models.paper.encoder import ImageTextEncoder
 
 IMAGES = [np.random.default_rng(seed).integers(0, 256, (40 + seed, 50, 3), np.uint8) for seed in range(20)]
 
