@@ -25,7 +25,7 @@ from cross3dvg.synthetic.demo_room import demo_room
 OPSET = 18
 UNUSED_AT_INFERENCE = ("log_reach", "first_scores", "label_logits")
 SQUARE = ("geometry", "offsets", "towards", "pairs", "duplicates")
-FREE_AXES = {"probabilities": [0, 1], "renamed": [0, 1], "words": [1], "speaker": [1]}
+FREE_AXES = {"chances": [0, 1], "renamed": [0, 1], "words": [1], "speaker": [1]}
 FREE_AXES |= {name: [] for name in ("spoken", "names", "slots", "whole")}
 """The axes whose length varies. For other inputs it is the first, or for the localiser's SQUARE ones the first two."""
 
