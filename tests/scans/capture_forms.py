@@ -36,6 +36,11 @@ def distance_to_walls(points):
     return np.abs((np.abs(points) - HALF_SIZE).max(1))
 
 
+def wall_points(count):
+    rays = np.random.default_rng(0).normal(size=(count, 3))
+    return rays / np.abs(rays / HALF_SIZE).max(1, keepdims=True)
+
+
 def _cast(pose, intrinsics, size):
     columns, rows = np.meshgrid(*map(np.arange, size))
     rays = np.stack([columns, rows, np.ones_like(rows)], -1) @ np.linalg.inv(intrinsics).T @ pose[:3, :3].T
@@ -228,6 +233,30 @@ def record3d_exr(folder, shots):
     for index, shot in enumerate(shots):
         OpenEXR.File({}, {"R": shot.depth.astype(np.float16)}).write(str(folder / f"depth/{index}.exr"))
     return _save(folder, {"metadata.json": _record3d_metadata(shots)})
+
+
+def colmap(folder, shots, points, binary):
+    def row(layout, *values):
+        return struct.pack(layout, *values) if binary else " ".join(map(str, values)).encode() + b"\n"
+
+    def table(rows):
+        return (struct.pack("<Q", len(rows)) if binary else b"# a comment\n") + b"".join(rows)
+
+    lens = (*SIZE, K[0, 0], K[1, 1], K[0, 2] + 0.5, K[1, 2] + 0.5)
+    files, images, cloud = {}, [], []
+    for index, shot in enumerate(shots):
+        to_camera, name = np.linalg.inv(shot.pose), f"left/view {index}.jpg"
+        pose = (index, *Rotation.from_matrix(to_camera[:3, :3]).as_quat(scalar_first=True), *to_camera[:3, 3], 7)
+        keypoints = row("<" + "2dq" * index, *[1.5, 2.5, -1] * index)
+        head = row("<I7dI", *pose) + name.encode() + struct.pack("<xQ", index) if binary else row("", *pose, name)
+        images.append(head + keypoints)
+        files[f"images/{name}"] = encode(shot.color)
+    for index, point in enumerate(points):
+        values, track = (index * 7 % 1000, *point, *paint(point).astype(int), 0.5), [1, 2] * (index % 5)
+        cloud.append(row(f"<Q3d3BdQ{len(track)}I", *values, *[len(track) // 2] * binary, *track))
+    parts = {"cameras": [row("<IiQQ4d", 7, 1 if binary else "PINHOLE", *lens)], "images": images, "points3D": cloud}
+    suffix = "bin" if binary else "txt"
+    return _save(folder, files | {f"sparse/0/{name}.{suffix}": table(rows) for name, rows in parts.items()})
 
 
 LAYOUTS = [

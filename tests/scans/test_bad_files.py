@@ -119,6 +119,9 @@ def npy_of_objects():
     return stream.getvalue()
 
 
+ONE_CLOUD = {"primitives": [{"attributes": {"POSITION": 0}, "mode": 0}]}
+
+
 def gltf(**header):
     return json.dumps({"asset": {"version": "2.0"}, **header}).encode()
 
@@ -135,7 +138,13 @@ def gltf(**header):
         ("room.obj", b"\x7fELF\x02\x01", "no vertices"),
         ("room.bin", np.random.default_rng(0).bytes(2400), "not a table of float32"),
         ("room.xyz", b"\x01\x02\x03\x04\0\0", "binary data"),
-        ("room.usdz", b"anything", "export the scan as"),
+        ("room.fbx", b"anything", "export the scan as"),
+        ("room.usdz", b"anything", "not a zip"),
+        ("room.usda", b"anything", "not a USD file"),
+        ("room.bag", b"anything", "not a ROS bag"),
+        ("room.mcap", b"anything", "not a ROS bag"),
+        ("room.db3", b"anything", "not a ROS bag"),
+        ("room.stl", b"solid room\nfacet normal 0 0 1\n", "truncated"),
         ("room.npy", npy_of_objects(), "pickled"),
         ("room.json", b'{"frames": 3}', "transforms.json"),
         ("room.ply", ply_bytes("ascii", {"vertex": vertex_columns(POINTS[:0])}), "no points"),
@@ -147,8 +156,11 @@ def gltf(**header):
         ),
         ("room.obj", b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 4\n", "beyond"),
         ("room.gltf", gltf(), "no mesh"),
-        ("room.gltf", gltf(extensionsRequired=["EXT_meshopt_compression"]), "export it uncompressed"),
-        ("room.gltf", gltf(bufferViews=[], accessors=[{"count": 10**9, "type": "VEC3"}]), "promises far more"),
+        (
+            "room.gltf",
+            gltf(meshes=[ONE_CLOUD], accessors=[{"count": 10**7, "type": "VEC3", "componentType": 5126}]),
+            "promises far more",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,10 +1,13 @@
 import subprocess
 import sys
 
+import laspy
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from laspy.vlrs.known import GeoKeyDirectoryVlr, GeoKeyEntryStruct, WktCoordinateSystemVlr
+from laspy.vlrs.vlrlist import VLRList
 from scans.scan_forms import ENCODINGS, FORMS, face_column, ply_bytes, save_form, small_room, vertex_columns
 
 from cross3dvg import InputError
@@ -136,6 +139,98 @@ def test_array_rows_without_coordinates_are_dropped_and_counted():
     np.testing.assert_array_equal(table, before)
 
 
+@given(st.sets(st.integers(0, len(POINTS) - 1), max_size=40), st.sampled_from([np.nan, 0]))
+def test_rows_lead_back_to_the_input(invalid, filler):
+    table = POINTS + 5e5
+    table[list(invalid)] = filler
+    scan = read_scan(table)
+    assert scan.input_rows(np.arange(len(scan.points))).tolist() == sorted(set(range(len(table))) - invalid)
+
+
+def test_a_heap_of_zeros_is_no_return_but_a_corner_at_the_origin_is_a_point():
+    room = POINTS - POINTS[0]
+    assert len(read_scan(room).points) == len(room)
+    scan = read_scan(np.vstack([np.zeros((50, 3)), room[1:]]))
+    np.testing.assert_array_equal(scan.points, room[1:])
+    assert "no return" in scan.notes[0]
+    with pytest.raises(InputError, match="nothing but points at 0 0 0"):
+        read_scan(np.zeros((480, 64, 3)))
+
+
+@pytest.mark.parametrize("width", [3, 6])
+def test_an_organised_cloud(width):
+    grid = np.hstack([POINTS, COLORS])[:, :width].reshape(9, 16, width)
+    holed = grid.copy()
+    holed[1, 2] = np.nan
+    for source in (holed, np.ma.masked_where(np.isnan(holed), grid)):
+        scan = read_scan(source)
+        rows = scan.input_rows(np.arange(len(scan.points)))
+        np.testing.assert_array_equal(rows, np.delete(np.arange(144), 18))
+        np.testing.assert_array_equal(scan.points, POINTS[rows])
+        assert scan.colors is None if width == 3 else np.array_equal(scan.colors, COLORS[rows])
+
+
+def test_an_array_saved_with_its_index():
+    np.testing.assert_array_equal(read_scan(np.column_stack([np.arange(144) * 2, POINTS, COLORS])).points, POINTS)
+
+
+def test_a_ply_header_may_hold_bare_remarks(tmp_path):
+    data = ply_bytes("ascii", {"vertex": vertex_columns(POINTS)}).replace(b"element", b"Created by Blender3D\nelement")
+    np.testing.assert_array_equal(read_bytes(tmp_path, "room.ply", data).points, POINTS)
+
+
+def test_faint_and_huge_splats_are_mist(tmp_path):
+    opacity, sizes = np.full(144, 3.0), np.full((3, 144), np.log(0.002))
+    opacity[:20], sizes[:, 20:25], sizes[0, 25:30] = -3, np.log(0.02), np.log(2)
+    sizes[:2, 30:35] = np.log(0.015)  # Wide and flat, as on a plain wall.
+    columns = [("float", "opacity", opacity), *(("float", f"scale_{axis}", sizes[axis]) for axis in range(3))]
+    scan = read_bytes(tmp_path, "splats.ply", ply_bytes("ascii", {"vertex": vertex_columns(POINTS) + columns}))
+    np.testing.assert_array_equal(scan.points, POINTS[30:])
+
+
+def geo_keys(*pairs):
+    record = GeoKeyDirectoryVlr()
+    record.geo_keys = [GeoKeyEntryStruct(key, 0, 1, value) for key, value in pairs]
+    record.geo_keys_header.number_of_keys = len(pairs)
+    return record
+
+
+FEET = 'PROJCS["a",GEOGCS["b",UNIT["degree",0.01745]],UNIT["US survey foot",0.3048006096]]'
+
+
+@pytest.mark.parametrize(
+    ("record", "late", "unit", "stretch"),
+    [
+        (geo_keys((3076, 9002)), False, "ft", 1),
+        (geo_keys((3076, 9001), (4099, 9002)), False, "m", 0.3048),
+        (geo_keys((3072, 32104)), False, None, 1),
+        (WktCoordinateSystemVlr(FEET), False, "ft", 1),
+        (WktCoordinateSystemVlr(f'COMPD_CS["c",{FEET},VERT_CS["d",UNIT["metre",1]]]'), True, "ft", 1 / 0.3048006096),
+    ],
+)
+def test_a_las_file_declares_its_unit(tmp_path, record, late, unit, stretch):
+    las = laspy.create(point_format=6)
+    las.header.scales = [1e-4] * 3
+    las.x, las.y, las.z = POINTS.T
+    setattr(las, "evlrs" if late else "vlrs", VLRList([record]))
+    las.write(tmp_path / "room.las")
+    scan = read_scan(tmp_path / "room.las")
+    assert (scan.usual_unit, scan.unit_is_declared) == (unit, unit is not None)
+    np.testing.assert_allclose(scan.points, POINTS * [1, 1, stretch], atol=1e-6)
+
+
+def test_e57_stations_are_turned_and_lose_their_invalid_points(tmp_path):
+    import pye57
+
+    own = np.vstack([POINTS, [0, 0, 0], [1, 1, 1]])
+    with pye57.E57(str(tmp_path / "room.e57"), mode="w") as e57:
+        columns = dict(zip(("cartesianX", "cartesianY", "cartesianZ"), own.T.copy(), strict=True))
+        columns["cartesianInvalidState"] = (np.arange(len(own)) == len(own) - 1).astype(np.int8)
+        e57.write_scan_raw(columns, rotation=np.array([0.5**0.5, 0, 0, 0.5**0.5]), translation=np.array([1.0, 2, 3]))
+    scan = read_scan(tmp_path / "room.e57")
+    np.testing.assert_allclose(scan.points, POINTS[:, [1, 0, 2]] * [-1, 1, 1] + [1, 2, 3], atol=1e-6)
+
+
 def test_lists_integers_and_records_are_arrays_too():
     records = np.rec.fromarrays(list(POINTS.T[::-1]), names="Z,Y,X")
     for source in (POINTS.tolist(), records):
@@ -191,7 +286,8 @@ def test_a_refused_write_leaves_nothing(tmp_path):
 def test_a_binary_ply_needs_no_heavy_library(tmp_path):
     script = (
         "import sys; from cross3dvg.scans.reading import read_scan; read_scan(sys.argv[1]);"
-        "print(*{'trimesh', 'scipy', 'PIL', 'laspy', 'pydantic', 'rich'} & set(sys.modules))"
+        "print(*{'numba', 'trimesh', 'scipy', 'PIL', 'laspy', 'pydantic', 'rich'} & set(sys.modules))"
     )
-    path = save_form(tmp_path, "little.ply", ROOM)
+    path = tmp_path / "room.ply"
+    write_scan(path, Scan(POINTS, COLORS))
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True).split() == []

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -6,6 +7,8 @@ from scans import capture_forms as forms
 from scans.capture_forms import FRAME_COUNT, LAYOUTS, distance_to_walls, paint, shots
 
 from cross3dvg import Box, InputError
+from cross3dvg.files import check_outputs, guarding_inputs
+from cross3dvg.geometry.conventions import stated_frame
 from cross3dvg.scans.projection import best_views, project, upright_pixels, visible
 from cross3dvg.scans.reading import read_frames, read_scan
 from cross3dvg.scans.scan import Frame, Scan
@@ -53,11 +56,10 @@ def test_frames_of_a_later_release_are_refused(tmp_path):
 @pytest.mark.parametrize("roll", [0, 90, 180, 270])
 def test_a_phone_held_any_way_gives_upright_pictures(tmp_path, roll):
     frame = read_frames(forms.polycam(tmp_path, shots(roll)))[0]
-    green = frame.upright_color()[..., 1].astype(int)  # It grows with height.
-    assert green[0].mean() > green[-1].mean() + 50
-    pixels = np.array([[10, 20], [150, 100]])
-    columns, rows = upright_pixels(frame, pixels).T
-    np.testing.assert_array_equal(frame.upright_color()[rows, columns], frame.read_color()[pixels[:, 1], pixels[:, 0]])
+    assert_upright(frame)
+    pixels = np.array([[10.0, 20], [150, 100]])
+    columns, rows = upright_pixels(frame, pixels).astype(int).T
+    np.testing.assert_array_equal(frame.upright_color()[rows, columns], frame.read_color()[[20, 100], [10, 150]])
 
 
 def test_cameras_hint_at_up(tmp_path):
@@ -101,11 +103,121 @@ def test_nerfstudio_names_its_points_and_cannot_leave_its_folder(tmp_path):
     top = json.loads(path.read_text())
     (tmp_path / "scan/images/0.jpg").rename(tmp_path / "private.jpg")
     top["frames"][0]["file_path"] = "../private.jpg"
+    shutil.rmtree(tmp_path / "scan/depths")
     write_scan(tmp_path / "scan/sparse/points.ply", Scan(CLOUD))
     path.write_text(json.dumps(top | {"ply_file_path": "sparse/points.ply"}))
     scan = read_scan(tmp_path / "scan")
     assert (len(scan.points), len(scan.frames)) == (50, 3)
     assert scan.notes == ("dropped 1 frame whose image is not in the scan's folder",)
+
+
+def converted(folder, depth=True, points=True):
+    """As nerfstudio's converter leaves a project: cameras and sparse points in a world with other axes."""
+    applied = np.array([[0.0, 1, 0, 0], [1, 0, 0, 0], [0, 0, -1, 3], [0, 0, 0, 1]])
+    path = forms.nerfstudio(folder, [shot._replace(pose=applied @ shot.pose) for shot in SHOTS])
+    top = json.loads(path.read_text()) | {"applied_transform": applied[:3].tolist()}
+    if points:
+        write_scan(folder / "sparse_pc.ply", Scan(forms.wall_points(500) @ applied[:3, :3].T + applied[:3, 3]))
+    if not depth:
+        shutil.rmtree(folder / "depths")
+    path.write_text(json.dumps(top | ({"ply_file_path": "sparse_pc.ply"} if points else {})))
+    return applied
+
+
+def assert_poses(frames, applied=None, atol=1e-6):
+    expected = [shot.pose if applied is None else applied @ shot.pose for shot in SHOTS]
+    np.testing.assert_allclose([frame.pose for frame in frames], expected, atol=atol)
+
+
+def test_depth_outranks_a_sparse_cloud_and_keeps_its_world(tmp_path):
+    applied = converted(tmp_path)
+    for source in (tmp_path, tmp_path / "transforms.json"):
+        scan = read_scan(source)
+        assert_is_room(Scan((scan.points - applied[:3, 3]) @ applied[:3, :3], scan.colors))
+        assert_poses(scan.frames, applied)
+
+
+@pytest.mark.parametrize(("depth", "points"), [(True, False), (False, True), (False, False)])
+def test_converted_cameras_join_a_scan_in_either_world(tmp_path, depth, points):
+    applied, room = converted(tmp_path, depth, points), forms.wall_points(3000)
+    assert_poses(read_scan(room, frames=tmp_path).frames)
+    assert_poses(read_frames(tmp_path))
+    if depth or points:
+        assert_poses(read_scan(room @ applied[:3, :3].T + applied[:3, 3], frames=tmp_path).frames, applied)
+    write_scan(tmp_path / "mesh.ply", Scan(room))
+    beside = read_scan(tmp_path)
+    assert len(beside.points) == len(room)
+    assert_poses(beside.frames)
+
+
+def test_nerfcapture_depth(tmp_path):
+    path = forms.nerfstudio(tmp_path, [shot._replace(depth=shot.depth * 6.5535) for shot in SHOTS])
+    top = json.loads(path.read_text().replace("depth_file_path", "depth_path"))
+    path.write_text(json.dumps(top | {"integer_depth_scale": 10 / 65535}))
+    assert_is_room(read_scan(tmp_path))
+    (tmp_path / "depths/0.png").write_bytes(forms.encode(SHOTS[0].color[..., 0], "PNG"))
+    with pytest.raises(InputError, match="8 bits"):
+        read_scan(tmp_path)
+
+
+def assert_upright(frame):
+    green = frame.upright_color()[..., 1].astype(int)  # It grows with height.
+    assert green[0].mean() > green[-1].mean() + 50
+
+
+@pytest.mark.parametrize("roll", [90, 270])
+def test_record3d_landscape_recordings_turn_upright(tmp_path, roll):
+    scan = read_scan(forms.r3d(tmp_path / "level", shots(roll)))
+    assert scan.usual_up == "+y"
+    assert_upright(scan.frames[0])
+    # In the oldest files the first pose is the world, so only levelling can tell.
+    to_first = forms.FLIP @ np.linalg.inv(shots(roll)[0].pose)
+    scan = read_scan(forms.r3d(tmp_path / "old", [shot._replace(pose=to_first @ shot.pose) for shot in shots(roll)]))
+    assert scan.usual_up is None
+    assert_upright(scan.in_room_frame(stated_frame(to_first[:3, 1], None)).frames[0])
+
+
+def test_frames_without_poses_are_not_fused(tmp_path):
+    unposed = [shot._replace(pose=forms.FLIP.astype(float)) for shot in SHOTS]
+    with pytest.raises(InputError, match="front camera"):
+        read_scan(forms.r3d(tmp_path / "r3d", unposed))
+    with pytest.raises(InputError, match="the sensor moved"):
+        read_scan(forms.posed_images(tmp_path / "moved", unposed))
+    assert distance_to_walls(read_scan(forms.posed_images(tmp_path / "tripod", SHOTS[:1] * 3)).points).max() < 0.015
+
+
+@pytest.mark.parametrize("layout", [forms.sens, forms.r3d, forms.record3d_exr, forms.nerfstudio, forms.seven_scenes])
+def test_no_output_replaces_a_frame_that_is_yet_to_be_read(tmp_path, layout):
+    source = layout(tmp_path, SHOTS)
+    with guarding_inputs():
+        read_scan(CLOUD, frames=source)
+        for file in (file for file in tmp_path.rglob("*") if file.is_file()):
+            with pytest.raises(InputError, match="would be lost"):
+                check_outputs(file)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("source", [".", "sparse", "sparse/0", "sparse/0/points3D"])
+def test_a_colmap_project(tmp_path, binary, source):
+    points = forms.wall_points(300)
+    forms.colmap(tmp_path, SHOTS, points, binary)
+    scan = read_scan(tmp_path / source.replace("3D", "3D.bin" if binary else "3D.txt"))
+    np.testing.assert_array_equal(scan.points, points)
+    np.testing.assert_array_equal(scan.colors, paint(points).astype(np.uint8))
+    assert_poses(scan.frames)
+    np.testing.assert_allclose(scan.frames[0].intrinsics, forms.K)
+    assert (scan.usual_up, scan.usual_unit) == ("+y", None)
+
+
+def test_colmap_prefers_a_dense_cloud_and_names_a_cut(tmp_path):
+    forms.colmap(tmp_path, SHOTS, forms.wall_points(300), binary=True)
+    model = tmp_path / "sparse/0/points3D.bin"
+    model.write_bytes(model.read_bytes()[:-200])
+    with pytest.raises(InputError, match="promises 300 points"):
+        read_scan(tmp_path)
+    write_scan(tmp_path / "dense/fused.ply", Scan(CLOUD))
+    scan = read_scan(tmp_path)
+    assert (len(scan.points), len(scan.frames)) == (50, FRAME_COUNT)
 
 
 def test_a_long_capture_fuses_only_distinct_views(tmp_path):
@@ -140,7 +252,7 @@ def test_best_views_are_near_and_unhidden():
     frames = (camera("behind the wall", 2, -1), camera("far", -4, 1), camera("near", -1.5, 1), camera("away", -1, -1))
     scan = Scan(np.vstack([sheet(0, 0.3), sheet(1, 2)]), frames=frames)
     views, unseen = best_views(
-        scan, [Box(np.zeros(3), np.array([0.6, 0.6, 0.1])), Box(np.array([50, 0, 0]), np.ones(3))]
+        scan, [Box(np.zeros(3), np.array([0.6, 0.6, 0.1])), Box(np.array([50.0, 0, 0]), np.ones(3))]
     )
     assert [view.frame.name for view in views] == ["near", "far"]
     assert views[0].rectangle == pytest.approx((52, 30, 111, 85), abs=2)

@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -8,6 +9,9 @@ from scans.scan_forms import face_column, ply_bytes, small_room, vertex_columns
 from scipy.spatial import cKDTree
 
 from cross3dvg import InputError
+from cross3dvg.files import check_outputs, guarding_inputs
+from cross3dvg.geometry.conventions import stated_frame
+from cross3dvg.scans.materials import look_up
 from cross3dvg.scans.reading import read_mesh, read_scan
 from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
@@ -74,6 +78,35 @@ def test_obj_texture(tmp_path, texture):
     gradient().save(tmp_path / "my texture.png")
     scan = read_scan(textured_obj(tmp_path, texture))
     assert_shows_gradient(scan.points, scan.colors)
+
+
+def test_materials_are_kept_and_their_files_guarded(tmp_path):
+    gradient().save(tmp_path / "my texture.png")
+    path = textured_obj(tmp_path)
+    with guarding_inputs():
+        scan = read_scan(path).in_room_frame(stated_frame("z", None))
+        for file in tmp_path.iterdir():
+            with pytest.raises(InputError, match="would be lost"):
+                check_outputs(file)
+    (material,) = scan.materials
+    np.testing.assert_array_equal(material.image, gradient())
+    corners = scan.points[scan.faces[material.faces]]
+    np.testing.assert_array_equal(look_up(material.image, material.corner_uvs)[..., :2], 255 * corners[..., :2])
+    assert scan.input_rows(np.arange(len(scan.points))).tolist() == [0, 1, 2, 3]
+    assert_shows_gradient(scan.points, pickle.loads(pickle.dumps(scan)).colors)
+
+
+@pytest.mark.parametrize("kind", ["stl", "stl_ascii", "binary named solid"])
+def test_stl(tmp_path, kind):
+    room = trimesh.creation.box([2, 2, 2])
+    data = room.export(file_type="stl_ascii").encode() if kind == "stl_ascii" else room.export(file_type="stl")
+    (tmp_path / "room.stl").write_bytes(b"solid" + data[5:] if "solid" in kind else data)
+    scan = read_scan(tmp_path / "room.stl")
+    np.testing.assert_array_equal(scan.points[scan.faces], room.triangles)
+    assert scan.sampled > 50_000
+    (tmp_path / "room.stl").write_bytes(data[:-60])
+    with pytest.raises(InputError, match="truncated"):
+        read_scan(tmp_path / "room.stl")
 
 
 def test_ply_texture(tmp_path):

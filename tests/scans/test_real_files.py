@@ -3,6 +3,7 @@ import pytest
 from scans.scan_forms import FORMS, save_form
 from scipy.spatial import cKDTree
 
+from cross3dvg import InputError
 from cross3dvg.geometry.boxes import enclosing, iou
 from cross3dvg.scans.reading import read_frames, read_labelled_ply, read_mesh, read_scan
 
@@ -31,6 +32,32 @@ def test_samples(raw, name, stored, has_colors, frames, up):
         frames,
         up,
     )
+
+
+def test_files_that_others_wrote(raw):
+    folder = raw / "formats"
+    assert read_mesh(folder / "gltf/UnlitTest/UnlitTest.gltf").materials[0].color == (255, 128, 0)
+    assert read_mesh(folder / "gltf/SimpleSparseAccessor/SimpleSparseAccessor.gltf").points[:, 1].max() == 4
+    assert read_mesh(folder / "gltf/SpecularGlossiness/BoxTextured.gltf").materials[0].texture.size == (211, 211)
+    assert read_scan(folder / "us-feet.las").usual_unit == "ft"
+    cube = read_scan(folder / "ColourRepresentation.e57")
+    assert (np.ptp(cube.points, axis=0).tolist(), cube.colors.max()) == ([1, 1, 1], 255)
+    sparse = read_scan(folder / "colmap")
+    assert (len(sparse.points), sparse.points[0, 0].round(3), sparse.colors[0, 0]) == (29_925, 1.033, 87)
+    with pytest.raises(InputError, match="a camera's path"):
+        read_scan(folder / "tum-trajectory.txt")
+    for name in ("nav2_turtlebot.mcap", "tf_example.bag"):
+        with pytest.raises(InputError, match=r"no point clouds or depth images.*/tf_static"):
+            read_scan(folder / "ros" / name)
+
+
+def test_texture_transforms_choose_the_right_quarter(raw):
+    """Each upper square of Khronos's model shows one flat colour."""
+    scan = read_scan(raw / "formats/gltf/TextureTransformTest/TextureTransformTest.gltf")
+    flat = scan.points[:, 2] == 0
+    for centre, color in ((-1.1, [0, 1, 0]), (0, [0, 0, 1]), (1.1, [0, 1, 1])):
+        square = flat & (np.abs(scan.points[:, :2] - [centre, 0.55]).max(1) < 0.45)
+        assert (np.median(scan.colors[square], axis=0) > 100).tolist() == color
 
 
 def test_a_phone_mesh_is_sampled_and_textured(raw):

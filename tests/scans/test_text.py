@@ -63,6 +63,12 @@ def test_any_dialect(
         ("name,B,G,R,z,y,x,remark\n", "P{i},{5},{4},{3},{2},{1},{0},by the door\n"),
         (",x,y,z,r,g,b\n", "{i},{0},{1},{2},{3},{4},{5}\n"),
         (",0,1,2,3,4,5\n", "{i},{0},{1},{2},{3},{4},{5}\n"),
+        (",0,1,2,3,4,5\n", "{gappy},{0},{1},{2},{3},{4},{5}\n"),
+        (",Unnamed: 0,0,1,2,3,4,5\n", "{i},{gappy},{0},{1},{2},{3},{4},{5}\n"),
+        ("", "{shuffled} {0} {1} {2} {3} {4} {5}\n"),
+        ("", "{gappy}.000e+00 {0} {1} {2} {3} {4} {5}\n"),
+        ("", "1700000000.{i:03d} {0} {1} {2} {3} {4} {5}\n"),
+        ('"x" "y" "z" "r" "g" "b"\n', '"{shuffled}" {0} {1} {2} {3} {4} {5}\n'),
         ("0,1,2,3,4,5\n", "{0},{1},{2},{3},{4},{5}\n"),
         ('"x" "y" "z" "r" "g" "b"\n', '"{i}" {0} {1} {2} {3} {4} {5}\n'),
         ("Point number X Y Z R G B\n", "{i} {0} {1} {2} {3} {4} {5}\n"),
@@ -74,7 +80,28 @@ def test_any_dialect(
     ],
 )
 def test_other_columns(tmp_path, header, row):
-    assert_is_room(read_text(tmp_path, header + "".join(row.format(*cells, i=i) for i, cells in enumerate(ROWS))))
+    lines = (row.format(*cells, i=i, gappy=i + (i > 9), shuffled=i * 17 % 37) for i, cells in enumerate(ROWS))
+    assert_is_room(read_text(tmp_path, header + "".join(lines)))
+
+
+def test_whole_millimetres_are_not_row_numbers(tmp_path):
+    table = np.column_stack([np.random.default_rng(0).integers(0, 5000, (36, 3)), COLORS])
+    scan = read_text(tmp_path, "".join(" ".join(map(str, row)) + "\n" for row in table))
+    np.testing.assert_array_equal(scan.points, table[:, :3])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("# timestamp tx ty tz qx qy qz qw\n", "1311868163.{i:02d} {0} {1} {2} 0.6453 -0.5498 0.3363 -0.4101\n"),
+        ("", "0.{i:02d} {0} {1} {2} 0 0 0.6 0.8\n"),
+        ("t,x,y,z,qx,qy,qz,qw\n", "{i},{0},{1},{2},0,0,0,1\n"),
+        ("", "0.6 0.8 0 {0} -0.8 0.6 0 {1} 0 0 1 {2}\n"),
+    ],
+)
+def test_a_trajectory_is_not_a_room(tmp_path, header, row):
+    with pytest.raises(InputError, match="a camera's path"):
+        read_text(tmp_path, header + "".join(row.format(*cells, i=i) for i, cells in enumerate(ROWS)))
 
 
 @pytest.mark.parametrize(
@@ -92,11 +119,11 @@ def test_pts_of_several_stations(tmp_path):
         read_text(tmp_path, text.replace("\n26\n", "\n27\n"), "room.pts")
 
 
-def test_empty_cells_are_missing_points_and_units_are_a_hint(tmp_path):
+def test_empty_cells_are_missing_points_and_a_unit_is_read(tmp_path):
     scan = read_text(tmp_path, "x [mm],y [mm],z [mm]\n,5,6\n1,2,3\n7,#N/A,9\n4,5,\n7,8,9\n")
     assert scan.points.tolist() == [[1, 2, 3], [7, 8, 9]]
     assert scan.notes == ("dropped 3 of 5 points without finite coordinates",)
-    assert scan.usual_unit == "mm"
+    assert (scan.usual_unit, scan.unit_is_declared) == ("mm", True)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,16 @@
 """Tell colours from normals, intensities and labels, and bring them to 0-255."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
-from jaxtyping import Real
+from jaxtyping import Float, Real, UInt8
 
 from cross3dvg.scans.surface import Colors
 
 SAMPLE_ROWS = 4096
-MID_GREY = 128
+_SHARES = np.arange(256) / 255
+_LINEAR = np.where(_SHARES <= 0.04045, _SHARES / 12.92, ((_SHARES + 0.055) / 1.055) ** 2.4).astype(np.float32)
 
 
 def sample_rows(rows: np.ndarray) -> np.ndarray:
@@ -25,6 +27,25 @@ def to_colors(values: Real[np.ndarray, "points 3"]) -> Colors:
     scaled[~np.isfinite(scaled)] = 0
     scaled *= 255 / _full_scale(scaled.max(initial=0))
     return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+
+
+def color_triple(color: UInt8[np.ndarray, "..."]) -> tuple[int, int, int]:
+    red, green, blue = color.ravel().tolist()
+    return red, green, blue
+
+
+def srgb_to_linear(colors: UInt8[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape"]:
+    """Light from 0 to 1, as glTF and USD store it. Kept to 16 bits, it gives the same bytes back."""
+    return _LINEAR[colors]
+
+
+def linear_to_srgb(light: Float[np.ndarray, "*shape"]) -> UInt8[np.ndarray, "*shape"]:
+    return _srgb_table().take((np.nan_to_num(light).clip(0, 1) * 65535 + 0.5).astype(np.uint16))
+
+
+@cache
+def _srgb_table() -> UInt8[np.ndarray, "65536"]:
+    return np.searchsorted((_LINEAR[:-1] + _LINEAR[1:]) * (65535 / 2), np.arange(65536)).astype(np.uint8)
 
 
 def _full_scale(highest: float) -> int:

@@ -16,6 +16,7 @@ Pixels = UInt8[np.ndarray, "height width 3"]
 
 # Pillow hands some other formats to outside programs.
 FORMATS = ("JPEG", "PNG", "PPM", "WEBP", "BMP", "TIFF", "TGA")
+END_MARKS = {b"\xff\xd8": b"\xff\xd9", b"\x89PNG": b"IEND"}
 
 
 def open_image(data: bytes) -> "Image":
@@ -29,14 +30,15 @@ def open_image(data: bytes) -> "Image":
         raise ValueError("not an image in a known format") from error
     except Image.DecompressionBombError as error:
         raise ValueError(f"an image past the limit of {MAX_IMAGE_PIXELS:,} pixels") from error
-    return checked(image)
-
-
-def checked(image: "Image") -> "Image":
-    if image.format not in FORMATS:
-        raise ValueError("not an image in a known format")
     check_count(image.width * image.height, MAX_IMAGE_PIXELS, "pixels")
     return image
+
+
+def check_whole(data: bytes) -> None:
+    """Notice a JPEG or PNG that was cut short, without decoding it."""
+    # Cameras append things after the end mark, so where it is not last, only decoding can tell.
+    if any(data.startswith(start) and end not in data[-64:] for start, end in END_MARKS.items()):
+        open_image(data).load()
 
 
 def rgb_pixels(image: "Image") -> Pixels:

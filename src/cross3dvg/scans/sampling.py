@@ -1,12 +1,10 @@
-"""Spread points over the triangles of a coarse mesh, and colour points from its materials."""
+"""Spread points over the triangles of a coarse mesh."""
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from cross3dvg.geometry.boxes import Points
-from cross3dvg.scans.colors import MID_GREY
-from cross3dvg.scans.materials import Material, look_up
-from cross3dvg.scans.surface import Colors, Faces, Surface
+from cross3dvg.scans.surface import Faces, Surface
 
 SPACING = 0.02
 """Metres between sampled points."""
@@ -17,11 +15,6 @@ COARSE_SHARE = 0.12
 MAX_SAMPLES = 4_000_000
 BLOCK_FACES = 16_384
 LOWEST_ROOM, TYPICAL_HEIGHT, ROOM_LENGTH, FLOOR_LENGTH = 1.2, 2.5, 6, 60
-# Steps of the R2 sequence, which covers a square more evenly than chance does.
-EVEN_STEPS = np.array([0.7548776662466927, 0.5698402909980532])
-
-Weights = Float[np.ndarray, "samples 3"]
-"""Barycentric."""
 
 
 def add_samples(surface: Surface) -> None:
@@ -40,28 +33,33 @@ def add_samples(surface: Surface) -> None:
     wanted = np.maximum(wanted - 0.5, 0)  # A mesh has half a vertex a triangle already.
     if len(surface.points) - 1 - faces.max() > wanted.sum() / 2:  # Sampled before it was saved.
         return
-    owners, weights = _spread(wanted)
-    if surface.colors is not None:
-        surface.colors = np.concatenate([surface.colors, _paint(surface, faces, owners, weights)])
-    surface.points = np.concatenate([surface.points, _blend(surface.points, faces[owners], weights)])
-    surface.sampled = len(owners)
-    surface.notes.append(f"the mesh is coarse: sampled {len(owners):,} more points from its triangles")
+    surface.sample_counts = counts = np.diff(np.floor(np.cumsum(wanted) + 0.5), prepend=0).astype(np.intp)
+    vertices, samples = surface.points, np.arange(surface.sampled)
+    surface.points = np.empty((len(vertices) + len(samples), 3))
+    surface.points[: len(vertices)] = vertices
+    blend(vertices, faces, counts, samples, surface.points[len(vertices) :])
+    surface.notes.append(f"the mesh is coarse: sampled {len(samples):,} more points from its triangles")
 
 
-def color_vertices(surface: Surface) -> None:
-    """Give each vertex the colour that a material or face colour has at one of its corners."""
-    if surface.faces is None:
-        return
-    if surface.colors is not None:
-        surface.face_colors = None
-    if surface.face_colors is None and not surface.materials:
-        return
-    colors = np.full(surface.points.shape, MID_GREY, np.uint8) if surface.colors is None else surface.colors.copy()
-    if surface.face_colors is not None:
-        colors[surface.faces] = surface.face_colors[:, None]
-    for material in surface.materials:
-        colors[surface.faces[material.faces]] = _look_up(material, material.corner_uvs)
-    surface.colors = colors
+def blend(
+    values: np.ndarray,
+    corners: Faces,
+    counts: Int[np.ndarray, " faces"],
+    samples: Int[np.ndarray, " samples"],
+    out: np.ndarray | None = None,
+) -> Float[np.ndarray, "samples columns"]:
+    """What the rows of `values` at each face's corners give at its samples. A sample's number fixes its place."""
+    from cross3dvg.scans.blending import blend_into
+
+    out = np.empty((len(samples), values.shape[1])) if out is None else out
+    # One set of types, and so one compilation.
+    blend_into(out, np.require(values, np.float64, "CW"), np.require(corners, np.intp, "CW"), counts, samples)
+    return out
+
+
+def sample_rows_of(firsts: Int[np.ndarray, " faces"], counts: Int[np.ndarray, " faces"]) -> Int[np.ndarray, " samples"]:
+    """The numbers of some faces' samples."""
+    return np.arange(counts.sum()) + np.repeat(firsts - np.cumsum(counts) + counts, counts)
 
 
 def _areas(points: Points, faces: Faces) -> Float[np.ndarray, " faces"]:
@@ -90,45 +88,3 @@ def _metres_per_unit(points: Points, faces: Faces, areas: Float[np.ndarray, " fa
     # Feet, inches or any scale. A lone wall or table top is thin too, so bound the length that the guess implies.
     bound = max(1, ROOM_LENGTH / length) if height < LOWEST_ROOM else FLOOR_LENGTH / length
     return min(TYPICAL_HEIGHT / height, bound)
-
-
-def _spread(wanted: Float[np.ndarray, " faces"]) -> tuple[Int[np.ndarray, " samples"], Weights]:
-    """About `wanted` places on each triangle: their triangles and their weights."""
-    counts = np.diff(np.floor(np.cumsum(wanted) + 0.5), prepend=0).astype(np.intp)
-    owners = np.repeat(np.arange(len(wanted)), counts)
-    square = np.arange(len(owners))[:, None] * EVEN_STEPS + np.random.default_rng(0).random(2)
-    square -= np.floor(square)
-    np.subtract(1, square, out=square, where=square.sum(1, keepdims=True) > 1)
-    return owners, np.column_stack([1 - square.sum(1), square])
-
-
-def _blend(values: np.ndarray, corners: Int[np.ndarray, "samples 3"], weights: Weights) -> np.ndarray:
-    blended = values.take(corners[:, 0], axis=0) * weights[:, :1]
-    for corner in (1, 2):
-        blended += values.take(corners[:, corner], axis=0) * weights[:, corner, None]
-    return blended
-
-
-def _paint(surface: Surface, faces: Faces, owners: Int[np.ndarray, " samples"], weights: Weights) -> Colors:
-    assert surface.colors is not None
-    if surface.face_colors is not None:
-        colors = surface.face_colors[owners]
-    else:
-        colors = _blend(surface.colors, faces[owners], weights).round().astype(np.uint8)
-    first_samples = np.searchsorted(owners, np.arange(len(faces) + 1))
-    for material in surface.materials:
-        starts = first_samples[material.faces]
-        counts = first_samples[material.faces + 1] - starts
-        places = np.repeat(np.arange(len(counts)), counts)
-        samples = np.arange(len(places)) + (starts - np.cumsum(counts) + counts)[places]
-        uvs = None
-        if material.corner_uvs is not None:
-            uvs = _blend(material.corner_uvs.reshape(-1, 2), 3 * places[:, None] + np.arange(3), weights[samples])
-        colors[samples] = _look_up(material, uvs)
-    return colors
-
-
-def _look_up(material: Material, uvs: Float[np.ndarray, "*places 2"] | None) -> np.ndarray:
-    if material.texture is None or uvs is None:
-        return np.array(material.color, np.uint8)
-    return material.tinted(look_up(material.texture.preview, uvs))

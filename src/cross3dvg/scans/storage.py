@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from cross3dvg.errors import InputError
+from cross3dvg.files import note_read
 from cross3dvg.scans.limits import (
     MAX_COMPRESSION_RATIO,
     MAX_FILE_BYTES,
@@ -56,7 +57,16 @@ def folder_of(entry: Location) -> Location:
 
 
 def open_binary(file: Location) -> IO[bytes]:
+    note_read(file)
     return file.open("rb")
+
+
+def on_disk(file: Location, kind: str) -> Path:
+    """For libraries that open the file themselves."""
+    if not isinstance(file, Path):
+        raise ValueError(f"{kind} cannot be read inside a zip: unpack it first")
+    note_read(file)
+    return file
 
 
 def read_bytes(file: Location) -> bytes:
@@ -88,6 +98,7 @@ def natural_order(name: str) -> str:
 
 def open_zip(file: Location) -> zipfile.Path:
     """The top of an archive. Nothing is ever extracted to disk."""
+    note_read(file)
     with blaming(file):
         try:
             archive = zipfile.ZipFile(file if isinstance(file, Path) else io.BytesIO(read_bytes(file)))

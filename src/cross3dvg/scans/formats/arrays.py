@@ -8,6 +8,7 @@ from numpy.lib import format as npy
 from numpy.typing import ArrayLike
 
 from cross3dvg.scans.formats.columns import MAX_COLUMNS, from_named, from_unnamed
+from cross3dvg.scans.formats.row_labels import check_not_trajectory, count_row_labels
 from cross3dvg.scans.limits import MAX_COORDINATE, MAX_POINTS, check_count, check_promise
 from cross3dvg.scans.storage import Location, open_binary, read_bytes, size_of
 from cross3dvg.scans.surface import Surface
@@ -17,21 +18,30 @@ BIN_SAMPLE_NUMBERS = 20 * math.lcm(*BIN_WIDTHS)
 
 
 def from_array(values: ArrayLike) -> Surface:
-    expected = "expected numbers of shape (N, 3), or (N, 6) with colours"
+    expected = "expected numbers of shape (N, 3) or (H, W, 3), or with 6 columns for colours"
     try:
         table = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{expected}, but its rows differ in length") from error
-    if table.dtype.names and table.ndim == 1:
+    if table.dtype.names:
+        table = table.reshape(-1)
         check_count(len(table), MAX_POINTS, "points")
         return from_named({name.lower(): table[name] for name in table.dtype.names})
     if table.dtype.kind not in "fiu":
         raise ValueError(f"{expected}, but got {type(values).__name__} of {table.dtype.name}")
-    if table.ndim != 2 or not 3 <= table.shape[1] <= MAX_COLUMNS:
-        hint = ": transpose it" if table.ndim == 2 and len(table) in (3, 6) and table.shape[1] > 3 else ""
+    if (hidden := getattr(values, "mask", None)) is not None and isinstance(values, np.ndarray):
+        table = np.where(hidden, np.nan, table)
+    if table.ndim not in (2, 3) or not 3 <= table.shape[-1] <= MAX_COLUMNS:
+        hint = ": transpose it" if table.ndim in (2, 3) and len(table) in (3, 6) and table.shape[-1] > 3 else ""
         raise ValueError(f"{expected}, but got shape {table.shape}{hint}")
-    check_count(len(table), MAX_POINTS, "points")
-    return from_unnamed(table)
+    check_count(math.prod(table.shape[:-1]), MAX_POINTS, "points")
+    table = table.reshape(-1, table.shape[-1])
+    check_not_trajectory(table)
+    skipped = count_row_labels(table)
+    surface = from_unnamed(table[:, skipped:])
+    if skipped:
+        surface.notes.append(f"took x, y and z from column {skipped + 1} on: what comes before is row numbers or times")
+    return surface
 
 
 def read_npy(file: Location) -> Surface:

@@ -5,8 +5,10 @@ from typing import IO
 
 import laspy
 import numpy as np
+from laspy.vlrs.known import WktCoordinateSystemVlr
 
 from cross3dvg.scans.colors import to_colors
+from cross3dvg.scans.formats.las_units import apply_declared_unit
 from cross3dvg.scans.limits import MAX_POINTS, check_count, check_promise
 from cross3dvg.scans.storage import Location, open_binary, size_of
 from cross3dvg.scans.surface import Surface
@@ -15,6 +17,9 @@ CHUNK_POINTS = 500_000
 SHORTEST_HEADER = 227
 RECORD_HEADER_BYTES = 54
 SMALLEST_CHUNK_BYTES = 20
+LATE_RECORD = struct.Struct("<18xHQ32x")
+MAX_LATE_RECORDS = 100
+WKT_RECORD = 2112
 
 
 def read(file: Location) -> Surface:
@@ -33,12 +38,28 @@ def read(file: Location) -> Surface:
             )
         check_count(header.point_count, MAX_POINTS, "points")
         try:
-            return _read_points(reader)
+            surface = _read_points(reader)
         except BaseException as error:
             # The decoder's panics derive from BaseException, and their class cannot be imported.
             if type(error).__name__ not in ("LazrsError", "PanicException"):
                 raise
             raise ValueError(f"truncated or damaged: its points cannot be decompressed ({error})") from error
+        apply_declared_unit(surface, [*header.vlrs, *_records_at_the_end(stream, header, size)])
+        return surface
+
+
+def _records_at_the_end(stream: IO[bytes], header: laspy.LasHeader, size: int) -> list[WktCoordinateSystemVlr]:
+    """LAS 1.4 may keep its coordinate system there. laspy would allocate whatever length each record declares."""
+    offset = header.start_of_first_evlr
+    for _ in range(min(header.number_of_evlrs, MAX_LATE_RECORDS)):
+        if not 0 < offset <= size - LATE_RECORD.size:
+            break
+        stream.seek(offset)
+        number, length = LATE_RECORD.unpack(stream.read(LATE_RECORD.size))
+        if number == WKT_RECORD:
+            return [WktCoordinateSystemVlr(stream.read(min(length, size - offset)).decode(errors="replace"))]
+        offset += LATE_RECORD.size + length
+    return []
 
 
 def _check_header(head: bytes, size: int) -> None:

@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 from jaxtyping import Float, Int
 
-from cross3dvg.scans.colors import to_colors
+from cross3dvg.scans.colors import color_triple, to_colors
 from cross3dvg.scans.limits import MAX_FACES, MAX_POINTS, check_count
 from cross3dvg.scans.materials import Material
 from cross3dvg.scans.storage import Location, folder_of, open_binary, read_text, referenced
@@ -171,7 +171,7 @@ def _add_materials(surface: Surface, folder: Location, contents: Contents) -> No
                 surface.materials.append(Material(faces[mapped], image, uvs[face_uvs[mapped]]))
         elif surface.colors is None and re.fullmatch(r"([\d.]+\s+){3}", settings.get("kd", "") + " "):
             color = to_colors(np.array([settings["kd"].split()], float))[0]
-            surface.materials.append(Material(faces, color=tuple(color.tolist())))
+            surface.materials.append(Material(faces, color=color_triple(color)))
 
 
 def _read_libraries(surface: Surface, folder: Location, references: list[str]) -> dict[str, dict[str, str]]:

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from cross3dvg.scans.colors import follow_labels, to_colors
+from cross3dvg.scans.colors import follow_labels
 from cross3dvg.scans.formats.columns import Columns, from_named, named_colors, stack
 from cross3dvg.scans.formats.ply_elements import Element, read_elements
+from cross3dvg.scans.formats.splats import read_splats
 from cross3dvg.scans.materials import Material
 from cross3dvg.scans.storage import Location, folder_of, open_binary, size_of
 from cross3dvg.scans.surface import Surface, triangulate
 
 UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
-SPLAT_COLOR_NAMES = ("f_dc_0", "f_dc_1", "f_dc_2")
-ZEROTH_HARMONIC = 0.28209479
 
 
 def read(file: Location) -> Surface:
@@ -21,16 +20,15 @@ def read(file: Location) -> Surface:
         raise ValueError("holds no points")
     vertex = elements["vertex"]
     columns = {name: values for name, values in vertex.values.items() if name not in vertex.lengths}
+    if "packed_position" in columns:
+        raise ValueError("holds compressed Gaussian splats: export them as a plain PLY")
     surface = from_named(columns)
     if "objectid" in columns:
         surface.object_ids = columns["objectid"].astype(np.int32)
     if "face" in elements:
         textures = [text.split(None, 1)[-1] for text in comments if text.lower().startswith("texturefile ")]
         _add_faces(surface, elements["face"], columns, folder_of(file), textures)
-    if surface.colors is None and all(name in columns for name in SPLAT_COLOR_NAMES):
-        harmonics = stack([columns[name] for name in SPLAT_COLOR_NAMES])
-        surface.colors = to_colors(np.clip(0.5 + ZEROTH_HARMONIC * harmonics, 0, 1))
-        surface.notes.append("took the centres of the Gaussian splats as points")
+    read_splats(surface, columns)
     if _shows_labels(surface, columns):
         surface.colors = None
         surface.notes.append("ignored the colours: they show the file's labels, not the room")

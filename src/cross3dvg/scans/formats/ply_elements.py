@@ -90,7 +90,8 @@ def _read_header(stream: IO[bytes]) -> tuple[str, list[Element], list[str]]:
                 comments.append(line.strip().partition(" ")[2])
             case _ if not line.endswith("\n"):
                 break
-            case [_, *_]:
+            # Any other line is a remark without its keyword, such as "Created by ...", and is passed over.
+            case ["format" | "element" | "property" | "end_header", *_]:
                 raise ValueError(f"the PLY header has a line that makes no sense: {line.strip()[:60]!r}")
     raise ValueError("truncated: the PLY header never reaches 'end_header'")
 

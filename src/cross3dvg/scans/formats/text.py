@@ -34,7 +34,7 @@ def read(file: Location) -> Surface:
         surface = from_named(dict(zip(layout.names, table.T, strict=True)))
     else:
         surface = from_unnamed(table, PTS_COLOR_STARTS if file.name.lower().endswith(".pts") else COLOR_STARTS)
-    surface.usual_unit = layout.unit
+    surface.usual_unit, surface.unit_is_declared = layout.unit, layout.unit is not None
     return surface
 
 

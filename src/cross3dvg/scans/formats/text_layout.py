@@ -6,7 +6,10 @@ import re
 import statistics
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from cross3dvg.scans.formats.columns import MAX_COLUMNS, color_names
+from cross3dvg.scans.formats.row_labels import TRAJECTORY, check_not_trajectory, count_row_labels
 
 DELIMITERS = (";", "\t", "|", None, ",")
 """None is any run of spaces. The comma comes last, since beside another delimiter it is a decimal mark."""
@@ -83,7 +86,7 @@ def _try_delimiter(lines: list[str], delimiter: str | None) -> Layout | None:
     above = [cells for number, cells in rows.items() if number < layout.first_line]
     if counts := [cells[0] for cells in above[-2:] if len(cells) == 1 and cells[0].isdecimal()]:
         layout.count = int(counts[-1])
-    is_numbered = _counts_up([cells[0] for cells in data.values()])
+    is_numbered = _are_row_numbers([cells[0] for cells in data.values()])
     has_header = any(_take_header(layout, cells, is_numbered) for cells in reversed(above))
     if not has_header and not _guess_columns(layout, [cells for cells in data.values() if len(cells) == layout.width]):
         return None
@@ -107,7 +110,8 @@ def _data_rows(rows: dict[int, list[str]]) -> dict[int, list[str]]:
     }
     first, *rest = data.values()
     # pandas numbers the columns that have no names.
-    if list(filter(None, first)) == [str(index) for index in range(usual - (not first[0]))] and "." in str(rest[:9]):
+    numbered = [first[column] for column in _numeric_columns(first)]
+    if numbered == list(map(str, range(len(numbered)))) and ("." in str(rest[:9]) or not first[0]):
         del data[min(data)]
     return data
 
@@ -116,8 +120,11 @@ def _guess_columns(layout: Layout, rows: list[list[str]]) -> bool:
     columns = max(map(_numeric_columns, rows), key=len)
     if layout.width - len(columns) > MAX_TEXT_COLUMNS:
         return False
-    if len(columns) > 3 and _counts_up([cells[columns[0]] for cells in rows]):
-        columns = columns[1:]
+    if len(columns) > 3:
+        _find_marks(layout, [cells[column] for cells in rows for column in columns])
+        table = np.array([[layout.number(cells[column]) for column in columns] for cells in rows], float)
+        check_not_trajectory(table)
+        columns = columns[count_row_labels(table) :]
     layout.columns = columns[:MAX_COLUMNS]
     return len(columns) >= 3 and columns[2] - columns[0] == 2
 
@@ -128,6 +135,7 @@ def _find_marks(layout: Layout, values: list[str]) -> None:
         layout.thousands_mark = min(",.", key=both.index)
         layout.decimal_comma = layout.thousands_mark == "."
     else:
+        layout.thousands_mark = ""
         layout.decimal_comma = not any("." in cell for cell in values)
 
 
@@ -136,9 +144,9 @@ def _numeric_columns(cells: list[str]) -> list[int]:
     return [column for column, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
 
 
-def _counts_up(cells: list[str]) -> bool:
-    """Whether a column numbers the rows."""
-    return len(cells) > 20 and cells[0].isdecimal() and cells == [str(int(cells[0]) + n) for n in range(len(cells))]
+def _are_row_numbers(cells: list[str]) -> bool:
+    """With gaps or in any order, as after filtering or sorting."""
+    return all(cell.isdecimal() for cell in cells) and len(set(cells)) == len(cells) > 3
 
 
 def _take_header(layout: Layout, header: list[str], is_numbered: bool) -> bool:
@@ -149,6 +157,8 @@ def _take_header(layout: Layout, header: list[str], is_numbered: bool) -> bool:
     names = [AXIS_NAMES.get(part[1], part[1]) if part else "" for part in parts]
     if not all(axis in names for axis in "xyz"):
         return False
+    if "qw" in names:
+        raise ValueError(TRAJECTORY)
     if layout.delimiter == "," and layout.width > len(names) + 1:
         raise ValueError(
             f"its header names {len(names)} columns, but its rows have {layout.width}: "

@@ -1,12 +1,13 @@
 """What every layout of frames is read into, and the parts that they share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float
 from numpy.typing import ArrayLike
 
+from cross3dvg.files import note_read
 from cross3dvg.scans.images import Pixels, open_image, rgb_pixels
 from cross3dvg.scans.limits import MAX_COORDINATE
 from cross3dvg.scans.scan import Frame
@@ -20,6 +21,8 @@ OPENGL_TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
 """Multiplies a pose from the right. It is its own inverse."""
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png")
 NO_READING = 65535
+MOST_METRES = 100
+NOT_PINHOLES = "treated the cameras as pinholes, although the file names another model"
 
 
 @dataclass(eq=False)
@@ -29,6 +32,11 @@ class Capture:
     usual_unit: str | None = "m"
     geometry: Location | None = None
     """The points that the layout itself names."""
+    geometry_yields: bool = False
+    """Whether they are a by-product, which a scan in the same folder outranks."""
+    to_original_world: Pose | None = None
+    """Set where a converter has moved the cameras."""
+    pictures_show_up: bool = True
     notes: list[str] = field(default_factory=list)
 
     def note_dropped(self, count: int, reason: str) -> None:
@@ -37,8 +45,19 @@ class Capture:
 
 
 @dataclass(frozen=True)
+class ColorBytes:
+    data: bytes = field(repr=False)
+
+    def __call__(self) -> Pixels:
+        return rgb_pixels(open_image(self.data))
+
+
+@dataclass(frozen=True)
 class ColorFile:
     file: Location
+
+    def __post_init__(self) -> None:
+        note_read(self.file)  # Now, since it may be read only after an output has been written.
 
     def __call__(self) -> Pixels:
         with blaming(self.file):
@@ -56,9 +75,17 @@ class DepthFile:
     confidence: Location | None = None
     """An image that is 0 where the sensor guessed."""
 
+    def __post_init__(self) -> None:
+        note_read(self.file)
+        note_read(self.confidence)
+
     def __call__(self) -> Depth:
         with blaming(self.file):
-            depth = to_metres(_load_channel(self.file), self.units_per_metre)
+            values = _load_channel(self.file)
+            if values.dtype == np.uint8:
+                raise ValueError("has 8 bits a pixel, too few for depth: it is a preview, not the sensor's readings")
+            is_metres = values.dtype.kind == "f" and not (values[values < NO_READING] > MOST_METRES).any()
+            depth = to_metres(values, 1 if is_metres and self.units_per_metre == 1000 else self.units_per_metre)
         if self.confidence is not None:
             with blaming(self.confidence):
                 depth[_load_channel(self.confidence) == 0] = 0
@@ -127,12 +154,6 @@ def drop_lost_poses(capture: Capture) -> None:
     tracked[tracked] = np.abs(np.linalg.det(poses[tracked, :3, :3]) - 1) < 0.1
     capture.note_dropped(int((~tracked).sum()), "whose pose is not finite or not rigid")
     capture.frames = [frame for frame, keep in zip(capture.frames, tracked, strict=True) if keep]
-
-
-def turned_upright(frame: Frame) -> Frame:
-    """For a world with +y up: a phone stores its pictures the same way however it was held."""
-    right, down = frame.pose[1, :2]
-    return replace(frame, quarter_turns=int(np.argmax([-down, -right, down, right])))
 
 
 def up_from_cameras(frames: list[Frame]) -> str | None:

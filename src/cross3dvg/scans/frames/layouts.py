@@ -1,12 +1,19 @@
 """Recognise a layout of frames."""
 
 from cross3dvg.errors import InputError
-from cross3dvg.scans.frames import nerfstudio, numbered, polycam, record3d, scanner_app, sens
+from cross3dvg.scans.frames import colmap, nerfstudio, numbered, polycam, record3d, scanner_app, sens
 from cross3dvg.scans.frames.capture import Capture, LayoutReader, drop_lost_poses, up_from_cameras
 from cross3dvg.scans.geometry_files import kind_of
 from cross3dvg.scans.storage import Location, blaming, children, open_zip, unwrapped
 
-LAYOUTS: tuple[LayoutReader, ...] = (nerfstudio.read, polycam.read, record3d.read, scanner_app.read, numbered.read)
+LAYOUTS: tuple[LayoutReader, ...] = (
+    nerfstudio.read,
+    polycam.read,
+    record3d.read,
+    scanner_app.read,
+    numbered.read,
+    colmap.read,
+)
 INNER_FOLDERS = ("sequence", "frames")
 ZIP_KINDS = (".zip", ".r3d")
 
@@ -22,7 +29,7 @@ def read_capture(source: Location) -> Capture:
     if capture is None:
         raise InputError(
             f"{source}: found no posed frames in the layout of ScanNet, 3RScan, 7-Scenes, nerfstudio, Polycam, "
-            "Record3D or 3D Scanner App"
+            "Record3D, 3D Scanner App or COLMAP"
         )
     return capture
 
@@ -53,6 +60,6 @@ def _finished(capture: Capture, source: Location) -> Capture:
     drop_lost_poses(capture)
     if not capture.frames and capture.geometry is None:
         raise InputError(f"{source}: " + "; ".join(["has no usable frames", *capture.notes]))
-    if capture.usual_up is None and capture.frames:
+    if capture.usual_up is None and capture.frames and capture.pictures_show_up:
         capture.usual_up = up_from_cameras(capture.frames)
     return capture

@@ -10,6 +10,7 @@ import numpy as np
 from cross3dvg.files import replacing, write_json
 from cross3dvg.scans.frames.capture import (
     NO_READING,
+    NOT_PINHOLES,
     OPENGL_TO_OPENCV,
     Capture,
     ColorFile,
@@ -25,8 +26,10 @@ from cross3dvg.scans.scan import Frame
 from cross3dvg.scans.storage import Location, blaming, folder_of, load_json, read_bytes, referenced
 
 FILE_NAME = "transforms.json"
+SPARSE_POINTS = "sparse_pc.ply"
 VERSION_KEY, VERSION = "cross3dvg_version", 1
-"""Of our additions to a frame: name, quarter_turns and depth_intrinsics."""
+"""Of our additions to a frame: name, quarter_turns, may_be_sideways and depth_intrinsics."""
+DEPTH_SCALE_NAMES = ("depth_unit_scale_factor", "integer_depth_scale", "depth_integer_scale")
 
 
 def read(folder: Location, entries: dict[str, Location]) -> Capture | None:
@@ -45,13 +48,17 @@ def read_file(file: Location) -> Capture:
         frames = [frame for record in records if (frame := _frame(folder_of(file), record))]
         # Photographs alone give a reconstruction of any scale.
         capture = Capture(frames, usual_unit="m" if any(frame.read_depth for frame in frames) else None)
+        if any("depth_path" in record for record in records):  # NeRFCapture: a phone's world, and held any way.
+            capture.pictures_show_up = False
         capture.note_dropped(len(records) - len(frames), "whose image is not in the scan's folder")
         if any(record.get("camera_model", "OPENCV") not in ("OPENCV", "PINHOLE") for record in records):
-            capture.notes.append("treated the cameras as pinholes, although the file names another model")
-        if "ply_file_path" in top:
-            capture.geometry = referenced(folder_of(file), top["ply_file_path"])
-            if capture.geometry is None:
-                capture.notes.append(f"the points {top['ply_file_path']!r} are not in the scan's folder")
+            capture.notes.append(NOT_PINHOLES)
+        if "applied_transform" in top and not np.allclose(applied := pose_from(top["applied_transform"]), np.eye(4)):
+            capture.to_original_world = np.linalg.inv(applied)
+        capture.geometry = referenced(folder_of(file), points := top.get("ply_file_path") or SPARSE_POINTS)
+        capture.geometry_yields = "sparse" in points.lower()
+        if capture.geometry is None and "ply_file_path" in top:
+            capture.notes.append(f"the points {points!r} are not in the scan's folder")
         return capture
 
 
@@ -61,16 +68,20 @@ def _frame(folder: Location, record: dict[str, Any]) -> Frame | None:
         return None
     color = ColorFile(image)
     size = (int(record["w"]), int(record["h"])) if VERSION_KEY in record else color.size()
-    depth = referenced(folder, record["depth_file_path"]) if record.get("depth_file_path") else None
+    # instant-ngp and NeRFCapture have names of their own.
+    depth_name = record.get("depth_file_path") or record.get("depth_path")
+    depth = referenced(folder, depth_name) if depth_name else None
+    metres_per_unit = next((record[name] for name in DEPTH_SCALE_NAMES if record.get(name)), 0.001)
     return Frame(
         str(record.get("name", image.stem)),
         pose_from(record["transform_matrix"], opengl=True),
         _intrinsics(record, size),
         size,
         color,
-        DepthFile(depth, 1 / record.get("depth_unit_scale_factor", 0.001)) if depth else None,
+        DepthFile(depth, 1 / metres_per_unit) if depth else None,
         intrinsics_from(record["depth_intrinsics"]) if "depth_intrinsics" in record else None,
         int(record.get("quarter_turns", 0)),
+        bool(record.get("may_be_sideways", VERSION_KEY not in record)),
     )
 
 
@@ -95,6 +106,8 @@ def _write_frame(folder: Path, stem: str, frame: Frame) -> dict[str, Any]:
     record: dict[str, Any] = {"name": frame.name, "file_path": f"images/{stem}.jpg"}
     record |= {"fl_x": fx, "fl_y": fy, "cx": cx, "cy": cy, "w": int(frame.size[0]), "h": int(frame.size[1])}
     record |= {"transform_matrix": (frame.pose @ OPENGL_TO_OPENCV).tolist(), "quarter_turns": frame.quarter_turns}
+    if frame.may_be_sideways:
+        record["may_be_sideways"] = True
     with replacing(folder / record["file_path"]) as scratch:
         if isinstance(frame.read_color, ColorFile) and frame.read_color.file.name.lower().endswith(".jpg"):
             scratch.write_bytes(read_bytes(frame.read_color.file))

@@ -11,7 +11,6 @@ from cross3dvg.scans.frames.capture import (
     by_stem,
     pinhole,
     pose_from,
-    turned_upright,
 )
 from cross3dvg.scans.limits import MAX_FRAMES, check_count
 from cross3dvg.scans.scan import Frame
@@ -39,7 +38,8 @@ def read(folder: Location, entries: dict[str, Location]) -> Capture | None:
             intrinsics = pinhole(camera["fx"], camera["fy"], camera["cx"], camera["cy"])
             size = (int(camera["width"]), int(camera["height"]))
             depth = DepthFile(depths[name], confidence=confidences.get(name)) if name in depths else None
-            frames.append(turned_upright(Frame(name, to_mesh @ pose, intrinsics, size, ColorFile(images[name]), depth)))
+            frame = Frame(name, to_mesh @ pose, intrinsics, size, ColorFile(images[name]), depth)
+            frames.append(frame.turned_upright(1))
     capture = Capture(frames, "+y")
     capture.note_dropped(len(cameras) - len(frames), "without a colour image")
     return capture

@@ -2,12 +2,14 @@
 
 import io
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from cross3dvg.files import note_read
 from cross3dvg.scans.frames.capture import (
+    OPENGL_TO_OPENCV,
     Capture,
     ColorFile,
     Depth,
@@ -20,6 +22,7 @@ from cross3dvg.scans.frames.capture import (
     to_metres,
 )
 from cross3dvg.scans.limits import MAX_FRAMES, MAX_IMAGE_PIXELS, check_count
+from cross3dvg.scans.placing import placement_from
 from cross3dvg.scans.scan import Frame
 from cross3dvg.scans.storage import Location, blaming, children, load_json, read_bytes
 
@@ -92,12 +95,14 @@ def read(folder: Location, entries: dict[str, Location]) -> Capture | None:
         if part in entries
         for name, entry in children(entries[part]).items()
     }
+    for entry in files.values():
+        note_read(entry)
     with blaming(file):
         metadata = load_json(file)
         check_count(len(metadata["poses"]), MAX_FRAMES, "frames")
         indices = [index for index in range(len(metadata["poses"])) if f"{index}.jpg" in files]
         size = ColorFile(files[f"{indices[0]}.jpg"]).size() if indices else (0, 0)
-        capture = Capture([_frame(metadata, files, index, size) for index in indices])
+        capture = _oriented([_frame(metadata, files, index, size) for index in indices])
         capture.note_dropped(len(metadata["poses"]) - len(indices), "without a colour image")
     return capture
 
@@ -120,9 +125,19 @@ def _intrinsics(metadata: dict[str, Any], index: int) -> Intrinsics:
 
 
 def _pose(numbers: list[float]) -> Pose:
-    from scipy.spatial.transform import Rotation
-
     quaternion, position = np.split(np.array(numbers, float), [4])
     if not 0.5 < np.linalg.norm(quaternion) < 2:
         return np.full((4, 4), np.nan)
-    return pose_from(np.column_stack([Rotation.from_quat(quaternion).as_matrix(), position]), opengl=True)
+    return pose_from(placement_from(quaternion, position), opengl=True)
+
+
+def _oriented(frames: list[Frame]) -> Capture:
+    """Up to version 1.10, a landscape recording is stored in portrait. In the oldest, the first pose is the world."""
+    at_origin = [np.allclose(frame.pose, OPENGL_TO_OPENCV, atol=1e-4) for frame in frames]
+    if len(frames) > 1 and all(at_origin):
+        raise ValueError(
+            "has no poses, as with the front camera, so its frames cannot be joined: record with the LiDAR"
+        )
+    if any(at_origin[:1]):
+        return Capture([replace(frame, may_be_sideways=True) for frame in frames], pictures_show_up=False)
+    return Capture([replace(frame.turned_upright(1), may_be_sideways=True) for frame in frames], "+y")

@@ -7,7 +7,6 @@ from cross3dvg.scans.frames.capture import (
     by_stem,
     intrinsics_from,
     pose_from,
-    turned_upright,
 )
 from cross3dvg.scans.limits import MAX_FRAMES, check_count
 from cross3dvg.scans.scan import Frame
@@ -33,5 +32,5 @@ def read(folder: Location, entries: dict[str, Location]) -> Capture | None:
         number = name.removeprefix("frame_")
         depth_file = entries.get(f"depth_{number}.png")
         depth = DepthFile(depth_file, confidence=entries.get(f"conf_{number}.png")) if depth_file else None
-        frames.append(turned_upright(Frame(name, pose, intrinsics, size, ColorFile(entries[f"{name}.jpg"]), depth)))
+        frames.append(Frame(name, pose, intrinsics, size, ColorFile(entries[f"{name}.jpg"]), depth).turned_upright(1))
     return Capture(frames, "+y")

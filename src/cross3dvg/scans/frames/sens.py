@@ -12,7 +12,7 @@ from cross3dvg.scans.frames.capture import Capture, Depth, intrinsics_from, pose
 from cross3dvg.scans.images import Pixels, open_image, rgb_pixels
 from cross3dvg.scans.limits import MAX_FRAMES, MAX_IMAGE_PIXELS, check_count, check_promise
 from cross3dvg.scans.scan import Frame
-from cross3dvg.scans.storage import Location, blaming, open_binary, size_of
+from cross3dvg.scans.storage import Location, blaming, on_disk, open_binary, size_of
 
 START = struct.Struct("<IQ")
 CAMERA = struct.Struct("<64f2i4IfQ")
@@ -54,10 +54,9 @@ class _DepthPayload(_Payload):
 
 def read(file: Location) -> Capture:
     with blaming(file):
-        if not isinstance(file, Path):
-            raise ValueError("a .sens stream cannot be read inside a zip: unpack it first")
-        with open_binary(file) as stream:
-            return _read_stream(file, stream, size_of(file))
+        path = on_disk(file, "a .sens stream")
+        with open_binary(path) as stream:
+            return _read_stream(path, stream, size_of(file))
 
 
 def _unpack(layout: struct.Struct, stream: IO[bytes]) -> tuple:
