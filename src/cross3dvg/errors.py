@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Bad input. The message names the file or value and the cause; the command line exits with status 2."""
 
 
+class RoomFrameError(InputError):
+    """A scan's up axis or unit could not be found. Stating them may help."""
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Say which optional install is missing before an import fails with a traceback."""
     for module in modules:

@@ -21,6 +21,12 @@ def room(tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="module")
+def saved(grounder, room):
+    grounder.index(room).save(room.with_suffix(".scene"))
+    return room.with_suffix(".scene")
+
+
 @pytest.fixture
 def table(tmp_path):
     (tmp_path / "objects.json").write_text(json.dumps(demo_objects()))
@@ -126,3 +132,36 @@ def test_grounding_a_scan_imports_nothing_heavy(room):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert (done.returncode, "onnxruntime" in imported) == (0, True)
     assert imported.isdisjoint({"torch", "trimesh", "matplotlib", "fastapi", "huggingface_hub"})
+
+
+def test_a_saved_scene_is_corrected_in_place_and_followed(cli, table, tmp_path):
+    saved = tmp_path / "room.scene"
+    assert cli("objects", table, "--save", saved)[0] == 0
+    edits = ["--rename", "bed", "Dad's bed", "--rename", "couch", "throne", "--remove", "desk bin", "window"]
+    edits += ["--add", "kettle", -1, -1, 1, 0.2, 0.2, 0.3, "--merge", "desk", "desk chair", "--turn", "bed", -30]
+    assert cli("objects", saved, *edits, "--save", saved)[0] == 0
+    _, out, _ = cli("objects", table, "--previous", saved, "--json", "--details")
+    listed = {record["label"]: record for record in json.loads(out)["objects"]}
+    assert listed.keys() >= {"Dad's bed", "throne", "kettle"}
+    assert {"desk bin", "window", "desk chair"}.isdisjoint(record["id"] for record in listed.values())
+    assert listed["Dad's bed"]["oriented_box"]["rotation"][1][0] == pytest.approx(-0.5)
+    assert listed["throne"]["approach"].keys() == {"position", "direction"}
+    assert "Moved: nothing" in cli("objects", table, "--previous", saved, "--details")[1]
+
+
+@pytest.mark.parametrize("options", [("bed.ply",), ("bed.glb", "--object-only")])
+def test_just_the_object_is_exported(cli, saved, tmp_path, options):
+    assert cli("ground", saved, "the bed", "--export", tmp_path / options[0], *options[1:])[0] == 0
+    assert 1.8 < trimesh.load(tmp_path / options[0]).extents.max() < 2.6
+
+
+def test_no_output_replaces_a_scan(cli, saved, tmp_path):
+    scan = tmp_path / "cap/room.glb"
+    cli("objects", saved, "--export", scan, "--only", 0, 1, 2, 3)
+    before = scan.read_bytes()
+    for arguments in (
+        ("ground", scan.parent, "the bed", "--no-align", "--export", scan),
+        ("objects", saved, "--save", scan),
+    ):
+        status, _, err = cli(*arguments)
+        assert (status, "would be lost" in err, scan.read_bytes() == before) == (2, True, True)

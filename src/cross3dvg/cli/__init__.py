@@ -3,6 +3,7 @@
 import gc
 import importlib
 import logging
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -38,7 +39,7 @@ def _joined_axes(options: Sequence[str]) -> list[str]:
     """In "--up -y" the axis would pass for an option."""
     joined: list[str] = []
     for option in options:
-        if joined[-1:] == ["--up"] and option.lower() in ("-x", "-y", "-z"):
+        if joined[-1:] == ["--up"] and re.fullmatch(r"-([xyz]|[\d.].*)", option.lower()):
             joined[-1] = f"--up={option}"
         else:
             joined.append(option)

@@ -20,7 +20,7 @@ class _Indexing:
     frames: Path | None = None
     """Posed photographs of the scan, if they are not beside it."""
     up: str | None = None
-    """The axis that points up, such as y or -z, in place of finding it."""
+    """The axis that points up, such as y or -z, or a vector such as 0,0.2,9.8, in place of finding it."""
     unit: str | None = None
     """m, cm, mm, ft, in, or the metres in one unit, in place of finding it."""
     no_align: bool = False
@@ -34,8 +34,8 @@ class _Indexing:
     def index_options(self) -> dict[str, Any]:
         return {"align": not self.no_align, "up": self.up, "unit": self.unit, "frames": self.frames}
 
-    def scene(self, scan: Path) -> Scene:
-        scene = self.grounder().index(scan, **self.index_options())
+    def scene(self, scan: Path, previous: Path | None = None) -> Scene:
+        scene = self.grounder().index(scan, **self.index_options(), previous=previous)
         for note in scene.notes:
             logging.getLogger(__name__).info("%s", note)
         return scene

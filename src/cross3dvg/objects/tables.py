@@ -1,6 +1,5 @@
 """Tables of labelled boxes: true objects, a detector's output, or the finder's."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,15 +10,17 @@ from jaxtyping import Float, Int
 
 from cross3dvg.errors import InputError
 from cross3dvg.files import note_read, read_json
-from cross3dvg.geometry.boxes import Bounds, bounds_from, centers, enclosing, sizes
+from cross3dvg.geometry.boxes import Bounds, Box, centers, sizes
+from cross3dvg.objects.records import ObjectId as ObjectId
+from cross3dvg.objects.records import Record, parse_record
 
 STRUCTURE = ("wall", "floor", "ceiling")
 MAX_OBJECTS = 20_000
 MAX_TABLE_BYTES = 100 * 2**20
-MAX_LABEL_CHARACTERS = 200
-MAX_COORDINATE = 1e12
+MOST_LABELS = 20
+# Keys of ObjectTable.features, as saved scenes spell them. Labels are text, so they suit a model with other classes.
+LIKELY_LABELS, LABEL_PROBABILITIES = "likely_labels", "label_chances"
 
-ObjectId = int | str
 Mask = Callable[[], Int[np.ndarray, " members"]]
 """Gives an object's rows of its scan's points, in rising order. The work is done only when it is called."""
 
@@ -37,6 +38,8 @@ class ObjectTable:
     """Whatever else a model keeps about each object: arrays with one row an object."""
     masks: tuple[Mask, ...] | None = None
     """None where the objects have no points, or the model does not know them."""
+    boxes: tuple[Box | None, ...] | None = None
+    """Each object's own turned box, where somebody has stated one."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -52,6 +55,7 @@ class ObjectTable:
             colors=self.colors[rows],
             features={name: values[rows] for name, values in self.features.items()},
             masks=self.masks and tuple(self.masks[row] for row in rows),
+            boxes=self.boxes and tuple(self.boxes[row] for row in rows),
         )
 
     @classmethod
@@ -81,7 +85,7 @@ class ObjectTable:
 
 
 def read_table(path: Path) -> ObjectTable:
-    """Read an objects JSON: a list of {"id", "label", "center", "size"} with optional "rgb" and "score"."""
+    """Read an objects JSON: a list of {"id", "label", "center", "size"} with optional "rotation", "rgb" and "score"."""
     return table_from_records(read_table_json(path), str(path))
 
 
@@ -100,52 +104,35 @@ def table_from_records(records: Any, source: str) -> ObjectTable:
         raise InputError(f'{source}: expected a non-empty list of {{"id", "label", "center", "size"}} objects')
     if len(records) > MAX_OBJECTS:
         raise InputError(f"{source}: {len(records):,} objects; the limit is {MAX_OBJECTS:,}")
-    rows: dict[ObjectId, tuple[Any, ...]] = {}
+    rows: dict[ObjectId, Record] = {}
     for position, record in enumerate(records):
         try:
-            identifier, *row = _parse_object(record, position)
-            if identifier in rows:
-                raise ValueError(f"its id {identifier!r} is used twice")
+            row = parse_record(record, position)
+            if rows.setdefault(row.id, row) is not row:
+                raise ValueError(f"its id {row.id!r} is used twice")
         except ValueError as error:
             raise InputError(f"{source}: object {position + 1} of {len(records)}: {error}") from error
-        rows[identifier] = tuple(row)
-    labels, center, size, scores, colors = zip(*rows.values(), strict=True)
-    rgb = np.array(colors)
+    return _table_of(list(rows.values()))
+
+
+def _table_of(rows: list[Record]) -> ObjectTable:
+    rgb = np.array([row.color for row in rows])
     known = rgb[np.isfinite(rgb)]
     if known.size and known.max() <= 1 and (known % 1).any():
         rgb *= 255
-    return ObjectTable(tuple(rows), labels, bounds_from(np.array(center), np.array(size)), np.array(scores), rgb)
-
-
-def _parse_object(record: Any, position: int) -> tuple[Any, ...]:
-    if not isinstance(record, dict):
-        raise ValueError("expected a JSON object")
-    fields = {str(key).strip().lower(): value for key, value in record.items() if value is not None}
-    if isinstance(box := fields.get("box"), dict) and isinstance(corners := box.get("corners"), list) and corners:
-        bounds = enclosing(
-            np.array([_numbers(corner, "corners", 3, -MAX_COORDINATE, MAX_COORDINATE) for corner in corners])
-        )
-        fields |= {"center": centers(bounds), "size": sizes(bounds)}
-    identifier, label = fields.get("id", position), fields.get("label")
-    if isinstance(identifier, float) and identifier.is_integer():
-        identifier = int(identifier)
-    if not isinstance(identifier, int | str):
-        raise ValueError('"id" must be a whole number or text')
-    if not isinstance(label, str) or not 0 < len(label.strip()) <= MAX_LABEL_CHARACTERS:
-        raise ValueError(f'"label" must be text of 1 to {MAX_LABEL_CHARACTERS} characters')
-    center = _numbers(fields.get("center", fields.get("centre")), "center", 3, -MAX_COORDINATE, MAX_COORDINATE)
-    size = _numbers(fields.get("size"), "size", 3, 0, MAX_COORDINATE)
-    color = _numbers(fields["rgb"], "rgb", 3, 0, 255) if "rgb" in fields else [math.nan] * 3
-    (score,) = _numbers([fields.get("score", 1)], "score", 1, 0, 1)
-    return identifier, label.strip(), center, size, score, color
-
-
-def _numbers(values: Any, name: str, count: int, low: float, high: float) -> list[float]:
-    try:
-        numbers = [float(value) for value in values] if isinstance(values, list | tuple | np.ndarray) else []
-    except (TypeError, ValueError, OverflowError):
-        numbers = []
-    if len(numbers) != count or not all(low <= number <= high for number in numbers):
-        wanted = f"a list of {count} numbers" if count > 1 else "a number"
-        raise ValueError(f'"{name}" must be {wanted} from {low:g} to {high:g}, not {str(values)[:60]}')
-    return numbers
+    features = {}
+    if any(row.label_probabilities for row in rows):
+        likely = [list((row.label_probabilities or {row.label: 1.0}).items())[:MOST_LABELS] for row in rows]
+        width = max(map(len, likely))
+        likely = [pairs + [(pairs[0][0], 0.0)] * (width - len(pairs)) for pairs in likely]
+        features[LIKELY_LABELS] = np.array([[label for label, _ in pairs] for pairs in likely])
+        features[LABEL_PROBABILITIES] = np.array([[share for _, share in pairs] for pairs in likely], np.float32)
+    return ObjectTable(
+        tuple(row.id for row in rows),
+        tuple(row.label for row in rows),
+        np.array([row.box.bounds for row in rows]),
+        np.array([row.score for row in rows]),
+        rgb,
+        features,
+        boxes=tuple(row.box if row.is_turned else None for row in rows) if any(row.is_turned for row in rows) else None,
+    )
