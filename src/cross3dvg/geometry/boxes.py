@@ -91,7 +91,7 @@ def enclosing(points: Float[np.ndarray, "*boxes points 3"]) -> Bounds:
     return np.concatenate([points.min(-2), points.max(-2)], -1)
 
 
-def iou(first: Float[np.ndarray, "*#boxes 6"], second: Float[np.ndarray, "*#boxes 6"]) -> Float[np.ndarray, "*#boxes"]:
+def iou(first: Float[np.ndarray, "*#boxes 6"], second: Float[np.ndarray, "*#boxes 6"]) -> Any:
     """Intersection over union, broadcast: `iou(a[:, None], b)` compares all pairs."""
     shared = first_volume = second_volume = np.float32(1)
     for low, high in zip(range(3), range(3, 6), strict=True):

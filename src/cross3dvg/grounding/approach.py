@@ -1,7 +1,7 @@
 """Where to stand to use an object, in the room frame."""
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 from scipy import ndimage
 
 from cross3dvg.geometry.boxes import Bounds, Box, Points
@@ -21,8 +21,9 @@ FRONT_WEIGHT = 0.6
 """The metres of extra distance that standing before the front is worth, against standing beside it."""
 FLOOR_GAP = 0.1
 """Floor counts as scanned this near to a point of it."""
-SIGHT_MARGIN = 0.15
-"""What lies this near to the object, such as the wall that it hangs on, does not hide it."""
+SIGHT_MARGIN = 0.06
+"""What lies this near to the object's box is taken for a part of it, which does not hide it."""
+FLAT = 0.3
 WALKED_ON = ("floor", "rug")
 CONFIDENT = 0.3
 
@@ -61,13 +62,13 @@ class _Plan:
     def gaps_to(self, box: Box) -> np.ndarray:
         return _gaps(self.places, box)
 
-    def is_clear(self, place: np.ndarray, box: Box) -> Bool[np.ndarray, ""]:
+    def is_clear(self, place: np.ndarray, box: Box) -> bool:
         """Whether someone who stands there sees the top of the object, over or under whatever lies between."""
         target = np.append(np.clip(box.center[:2], self.origin, self.places[-1, -1]), box.bounds[5] - self.floor_height)
         steps = int(2 * np.linalg.norm(target[:2] - place) / CELL) + 2
         line = np.linspace([*place, EYE_HEIGHT], [*target[:2], min(target[2], EYE_HEIGHT)], steps)
         line = line[_gaps(line[:, :2], box) > SIGHT_MARGIN]
-        return ~((self.bottom[self.cells(line)] < line[:, 2]) & (line[:, 2] < self.top[self.cells(line)])).any()
+        return not ((self.bottom[self.cells(line)] < line[:, 2]) & (line[:, 2] < self.top[self.cells(line)])).any()
 
 
 def standing_place(details: LazyDetails) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "3"]] | None:
@@ -85,7 +86,7 @@ def standing_place(details: LazyDetails) -> tuple[Float[np.ndarray, "3"], Float[
     costs += distances[is_free] / 10 - (0 if front is None else FRONT_WEIGHT * outwards @ front)
     for row in np.argsort(costs, kind="stable"):
         # Behind a wall-hung object is the next room.
-        is_behind = front is not None and outwards[row] @ front < 0 and min(box.size[:2]) < 2 * SIGHT_MARGIN
+        is_behind = front is not None and outwards[row] @ front < 0 and min(box.size[:2]) < FLAT
         if not is_behind and plan.is_clear(places[row], box):
             return np.append(places[row], plan.floor_height), np.append(-outwards[row], 0)
     return None

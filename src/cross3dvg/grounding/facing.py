@@ -27,7 +27,7 @@ def kind_with_front(label: str) -> str | None:
     return next((word for word in words if word in WITH_FRONTS), None)
 
 
-def facing(kind: str, box: Box, points: Points | None, room: Points, guess: Level | None) -> Level:
+def facing(kind: str, box: Box, points: Points | None, room: Float[np.ndarray, "_ 3"], guess: Level | None) -> Level:
     """The outward direction of one of the box's sides. `room` is on the room's surfaces; `guess` is the model's."""
     sides = np.vstack([box.rotation[:2, :2].T, -box.rotation[:2, :2].T])
     if kind in BACKED and points is not None and len(points):

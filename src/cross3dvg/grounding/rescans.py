@@ -33,7 +33,8 @@ DISTURBED, VANISHED = 0.65, 0.35
 LEAST_MOVE = 0.15
 BETTER_FIT = 0.12
 """An object has moved if shifting it puts this much more of it on the new scan's surfaces."""
-SCANNED_NEARBY = 0.4
+SURROUNDINGS, RESCANNED = 0.4, 0.6
+"""A place was scanned again if this share of what lay within so many metres of it is still there."""
 LEAST_LIKENESS = 0.4
 USUAL_MOVE = 4.0
 OTHER_LABEL = 0.7
@@ -70,10 +71,19 @@ class _Sighting:
             self._samples[row] = self._moved(scan.points[rows[:: len(rows) // SAMPLES + 1]])
         return self._samples[row]
 
-    def share_near(self, points: Points, reach: float = SAME_SURFACE) -> float:
+    def surroundings(self, row: int) -> Points:
+        assert self.contents.scan is not None
+        box, points = Box.from_bounds(self.contents.found.bounds[row]), self.contents.scan.points
+        near = points[box.holds(points, SURROUNDINGS)]
+        near = near[~box.holds(near, SAME_SURFACE)]
+        return self._moved(near[:: len(near) // SAMPLES + 1])
+
+    def share_near(self, points: Points) -> float:
         """The share of the points that this scan has too. An object without any is taken to be still there."""
         return (
-            float(np.isfinite(self._surfaces.query(points, distance_upper_bound=reach)[0]).mean()) if len(points) else 1
+            float(np.isfinite(self._surfaces.query(points, distance_upper_bound=SAME_SURFACE)[0]).mean())
+            if len(points)
+            else 1
         )
 
     def _moved(self, points: Points) -> Points:
@@ -147,7 +157,7 @@ class _Comparison:
 
     def _is_rescanned(self, old_row: int) -> bool:
         """An object has not left a place that the new scan does not reach."""
-        return not self.has_points or self.new.share_near(self.old.samples(old_row), SCANNED_NEARBY) > 0.1
+        return not self.has_points or self.new.share_near(self.old.surroundings(old_row)) > RESCANNED
 
     def _moves(self) -> Iterator[tuple[float, int, int]]:
         """Pair what has left with what has come, by size, name and distance. These outrank all weak pairs in place."""
@@ -202,7 +212,9 @@ def carried_over(previous: Contents, fresh: Contents) -> Contents:
     return contents
 
 
-def _overlapping(old: Bounds, new: Bounds) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _overlapping(
+    old: Float[np.ndarray, "old 6"], new: Float[np.ndarray, "new 6"]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The old rows, the new rows and the overlaps of all pairs that could be one object."""
     if not len(old) or not len(new):
         return np.zeros(0, int), np.zeros(0, int), np.zeros(0)
