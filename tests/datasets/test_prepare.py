@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -8,14 +9,19 @@ import numpy as np
 import pytest
 
 from cross3dvg import InputError
-from cross3dvg.datasets import preparing
+from cross3dvg.datasets import preparing, rscan
 from cross3dvg.datasets.preparing import Options, prepare
+from cross3dvg.datasets.rscan_alignment import align_folder
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.geometry.boxes import sizes
-from cross3dvg.scans.projection import visible
+from cross3dvg.objects.tables import STRUCTURE
+from cross3dvg.scans.projection import project, visible
+from cross3dvg.scans.scan import Frame, Scan
+from cross3dvg.scans.writing import write_scan
 
 REFERENCE, RESCAN = "0958224e-e2c2-2de1-943b-38e36345e2e7", "09582250-e2c2-2de1-9541-3efcbdc2dca4"
 PARTIAL, BATHROOM = "2451c048-fae8-24f6-9043-f1604dbada2c", "7272e16c-a01b-20f6-8961-a0927b4a7629"
+PHOTOGRAPH = Frame("photograph", np.eye(4), np.eye(3), (8, 8), np.zeros((8, 8, 3), np.uint8).copy)
 MESH = """ply
 format ascii 1.0
 element vertex 5
@@ -63,6 +69,12 @@ def texts(download):
     return tuple(sorted(download.glob("ScanRefer*.json")))
 
 
+def edit(path, old, new):
+    status = path.stat()
+    path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns + 10**9))
+
+
 def unpacked(shared, folder, name):
     subprocess.run([sys.executable, shared / "data/unpack.py", folder, name], check=True, capture_output=True)
     return PreparedSet(folder / name)
@@ -107,6 +119,76 @@ def test_a_second_run_redoes_only_what_is_unfinished_or_changed(download, tmp_pa
     assert prepare(download, tmp_path, Options(workers=1)).sets == first.sets
     assert converted == ["scene0001_01", "scene0003_00"]
     assert PreparedSet(tmp_path / "scannet-unsplit").table("scene0003_00").bounds[0].tolist() == [0, 0, 0, 1, 2, 3]
+
+
+def test_an_edit_that_keeps_a_files_size_is_noticed(download, tmp_path):
+    prepare(download, tmp_path, Options(workers=1))
+    edit(download / "scans/scene0003_00/scene0003_00.txt", "0 10 1", "0 20 1")
+    prepare(download, tmp_path, Options(workers=1))
+    assert PreparedSet(tmp_path / "scannet-unsplit").table("scene0003_00").bounds[0].tolist() == [18, 0, 0, 20, 1, 3]
+    assert not (tmp_path / "scannet-unsplit/meta/set-aside").exists()
+
+
+def test_a_second_download_leaves_the_first_ones_descriptions(download, tmp_path):
+    second = tmp_path / "second"
+    second.mkdir()
+    shutil.move(download / "scans/scene0003_00", second)
+    (second / "ScanRefer_filtered_val.json").write_text(json.dumps([record("scene0003_00")]))
+    for source in (download, second, second):
+        prepare(source, tmp_path, Options(texts(source), workers=1))
+    val = PreparedSet(tmp_path / "scannet-val")
+    assert [item.scan_id for item in val.descriptions("scanrefer")] == val.scan_ids("complete")
+    assert list(json.loads((val.folder / "meta/set.json").read_text())["rooms"]) == ["scene0002_00", "scene0003_00"]
+
+
+@pytest.mark.parametrize("as_released", [False, True])
+def test_preparing_again_loses_no_edited_table_and_no_frames(download, tmp_path, as_released):
+    prepare(download, tmp_path, Options(workers=1))
+    prepared, scan_id = PreparedSet(tmp_path / "scannet-unsplit"), "scene0003_00"
+    if as_released:
+        shutil.rmtree(prepared.folder / "meta/boxes")
+        path = prepared.folder / f"meta/scans/{scan_id}.json"
+        receipt = json.loads(path.read_text()) | {"stamp": "(1, [], True, None, None, False)"}
+        path.write_text(json.dumps({name: receipt[name] for name in receipt.keys() - {"table", "set_aside"}}))
+    edit(prepared.table_path(scan_id), "lamp", "vase")
+    prepared.write_frames(scan_id, [PHOTOGRAPH])
+    prepare(download, tmp_path, Options(frame_step=3, workers=1))
+    assert (prepared.table(scan_id).labels, len(prepared.frames(scan_id))) == (("bed", "vase"), 1)
+    edit(download / f"scans/{scan_id}/{scan_id}.txt", "0 10 1", "0 20 1")
+    assert "was moved to" in prepare(download, tmp_path, Options(workers=1)).notes[scan_id][-1]
+    assert (prepared.table(scan_id).labels, prepared.frames(scan_id)) == (("bed", "lamp"), ())
+    assert "vase" in (prepared.folder / f"meta/set-aside/1-{scan_id}.json").read_text()
+    assert (prepared.folder / f"meta/set-aside/1-{scan_id}/images/000000.jpg").is_file()
+
+
+def test_a_sets_own_files_are_no_inputs(download, tmp_path, cli):
+    prepare(download, tmp_path, Options(texts(download), workers=1))
+    val = PreparedSet(tmp_path / "scannet-val")
+    val.write_frames("scene0002_00", [PHOTOGRAPH] * 3)
+    (download / "frames_square").symlink_to(val.folder / "frames")
+    for options, message in [
+        (["--frames", val.folder / "frames", "--frame-step", 2], "a set's own frames"),
+        (["--text", *texts(download)], "where the set's frames go"),
+        (["--text", *texts(download), val.folder / "scanrefer.json", "--no-frames"], "that is the input"),
+    ]:
+        status, _, error = cli("prepare", download, "--out", tmp_path, *options)
+        assert (status, message in error) == (2, True), error
+    assert len(val.frames("scene0002_00")) == 3
+
+
+def test_frames_are_rendered_for_coloured_scans_without_photographs(generated_set, tmp_path, cli):
+    prepared = PreparedSet(shutil.copytree(generated_set, tmp_path / "set"))
+    prepared.write_frames("room-1", [PHOTOGRAPH])
+    write_scan(prepared.scan_path("room-2"), Scan(prepared.scan("room-2").points))
+    prepared.scan_path("room-3").unlink()
+    status, out, _ = cli("prepare", prepared.folder, "--render-frames", 6)
+    assert (status, "3 scans, 7 frames" in out, "1 scans without colour" in out) == (0, True, True)
+    scan, frames = prepared.scan("room-0"), prepared.frames("room-0")
+    seen = np.array([visible(frame, scan.points) for frame in frames])
+    assert seen.any(0).mean() > 0.25
+    columns, rows = project(frames[0], scan.points[seen[0]])[0].round().astype(int).T
+    assert np.median(np.abs(frames[0].read_color()[rows, columns] - scan.colors[seen[0]].astype(int))) < 10
+    assert [frame.name for frame in prepared.frames("room-1")] == [PHOTOGRAPH.name]
 
 
 def test_test_scans_keep_their_descriptions_without_objects(download, tmp_path):
@@ -174,10 +256,18 @@ def test_the_3rscan_samples_give_the_true_boxes(shared, raw, tmp_path, supplied)
     assert np.median([visible(frame, scan.points).sum() for frame in frames]) > 300
 
 
-def test_an_unpacked_set_knows_its_dataset_and_rooms(shared, raw, dev_set, tmp_path):
-    from cross3dvg.datasets.rscan import read_rooms
+@pytest.mark.parametrize("beside", [rscan.MESH, rscan.GROUPS])
+def test_the_label_mesh_of_another_scan_is_refused(raw, tmp_path, beside):
+    for name in (beside, rscan.LABELLED_MESH):
+        shutil.copyfile(raw / "3rscan" / BATHROOM / name, tmp_path / name)
+    assert len(align_folder(tmp_path).notes) == 1
+    shutil.copyfile(raw / "3rscan" / RESCAN / rscan.LABELLED_MESH, tmp_path / rscan.LABELLED_MESH)
+    with pytest.raises(InputError, match="belongs to another scan"):
+        rscan.read_labelled(tmp_path)
 
-    rescans, rooms = unpacked(shared, tmp_path, "3rscan-dev"), read_rooms(raw / "3rscan/3RScan.json")
+
+def test_an_unpacked_set_knows_its_dataset_and_rooms(shared, raw, dev_set, tmp_path):
+    rescans, rooms = unpacked(shared, tmp_path, "3rscan-dev"), rscan.read_rooms(raw / "3rscan/3RScan.json")
     pairs = {(rescans.room(scan_id), rooms[scan_id][0]) for scan_id in rescans.table_ids()}
     assert len(pairs) == len({inferred for inferred, _ in pairs}) == len({true for _, true in pairs}) == 6
     dev = PreparedSet(dev_set)

@@ -1,22 +1,23 @@
 """Turn one downloaded scan into a set's files. A receipt, written last, lets an interrupted run resume."""
 
+import hashlib
+import itertools
 import re
-import shutil
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from cross3dvg.datasets import rscan, scannet
 from cross3dvg.datasets.labelled import LabelledMesh
 from cross3dvg.datasets.sets import MANIFEST, SET_FORMAT, PreparedSet, dataset_of
+from cross3dvg.datasets.stamps import file_times
 from cross3dvg.errors import InputError
-from cross3dvg.files import read_json, replacing, write_json
+from cross3dvg.files import read_json, write_json
 from cross3dvg.geometry.room_frame import RoomFrame
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.frames.layouts import find_capture
 from cross3dvg.scans.scan import Frame
-from cross3dvg.scans.writing import write_frames, write_scan
 
 FRAME_STEPS = {"scannet": 20, "3rscan": 5}
 """The paper keeps every so many frames of a recording."""
@@ -31,8 +32,8 @@ class Job:
     frame_step: int | None
     """None keeps the paper's share of a recording, and all exported frames."""
     alignments: Path | None
-    reference: Path | None
-    """The folder of a 3RScan room's reference scan, whose alignment its rescans take."""
+    relies_on: tuple[Path, ...]
+    """What else decides the result: 3RScan's lists, and the folder of the reference scan that aligns a rescan."""
     needs_objects: bool
 
     @property
@@ -45,58 +46,57 @@ class Job:
 
     def stamp(self) -> str:
         """Changes when the download or an option does."""
-        folders = {self.source, self.frames or self.source}
-        files = sorted((path.name, path.stat().st_size) for folder in folders for path in folder.iterdir())
-        alignments = self.alignments and (self.alignments.name, self.alignments.stat().st_mtime_ns)
-        return repr((SET_FORMAT, files, bool(self.frames), self.frame_step, alignments, bool(self.reference)))
+        files = file_times(filter(None, (self.source, self.frames, self.alignments, *self.relies_on)))
+        return _digest((SET_FORMAT, files, bool(self.frames), self.frame_step))
 
 
 @dataclass
 class Receipt:
     stamp: str = ""
     matrix: list[list[float]] = field(default_factory=list)
-    """From the download's frame to the set's."""
+    """From the download's coordinates to the set's."""
     object_ids: list[int] = field(default_factory=list)
     frames: int = 0
     notes: list[str] = field(default_factory=list)
     failure: str | None = None
+    table: str = ""
+    """A digest of the download's objects, by which a user's edits to the set's are told."""
+    set_aside: list[str] = field(default_factory=list)
 
 
 def kept_receipt(job: Job) -> Receipt | None:
     """The receipt of an earlier run, if its files are still there and still right."""
-    prepared, scan_id = job.prepared, job.scan_id
-    with suppress(InputError, TypeError, OSError):
-        receipt = Receipt(**read_json(job.receipt_path))
-        needed = [prepared.scan_path(scan_id)]
-        needed += [prepared.table_path(scan_id)] * bool(receipt.object_ids)
-        needed += [prepared.frames_path(scan_id)] * bool(receipt.frames)
-        if receipt.stamp == job.stamp() and all(path.exists() for path in needed):
-            return receipt
-    return None
+    prepared, scan_id, receipt = job.prepared, job.scan_id, _earlier_receipt(job)
+    needed = [prepared.scan_path(scan_id)]
+    needed += [prepared.table_path(scan_id)] * bool(receipt.object_ids)
+    needed += [prepared.frames_path(scan_id)] * bool(receipt.frames)
+    return receipt if all(path.exists() for path in needed) and receipt.stamp == job.stamp() else None
 
 
 def convert(job: Job) -> Receipt:
     """A fault in the download costs this scan alone; a fault in writing stops the run."""
+    stamp = job.stamp()
     try:
         mesh, room = _read(job)
     except InputError as error:
         return Receipt(failure=str(error))
-    prepared, scan_id, table = job.prepared, job.scan_id, mesh.table()
-    receipt = Receipt(
-        job.stamp(), room.matrix.tolist(), list(map(int, table.ids)), notes=[*mesh.scan.notes, *room.notes]
-    )
+    table, earlier = mesh.table(), _earlier_receipt(job)
+    receipt = Receipt(stamp, room.matrix.tolist(), list(map(int, table.ids)), table=_digest(table.to_records()))
+    receipt.notes += [*mesh.scan.notes, *room.notes]
     if empty := [str(item.id) for item in mesh.objects if not len(item.vertices)]:
         receipt.notes.append(f"left out the objects {', '.join(empty)}, which have no vertices")
-    job.receipt_path.unlink(missing_ok=True)
-    write_scan(prepared.scan_path(scan_id), mesh.scan, mesh.object_ids())
-    if mesh.scan.faces is not None:
-        with replacing(prepared.faces_path(scan_id)) as scratch:
-            np.save(scratch, mesh.scan.faces.astype(np.int32))
-    if len(table):
-        write_json(prepared.table_path(scan_id), table.to_records())
-    _convert_frames(job, room, receipt)
-    write_json(job.receipt_path, asdict(receipt))
+    write_json(job.receipt_path, asdict(replace(earlier, stamp="")))
+    job.prepared.write_labelled_scan(job.scan_id, mesh.scan, mesh.object_ids(), table)
+    _store_table(job, table, earlier, receipt)
+    _store_frames(job, room, earlier, receipt)
+    write_json(job.receipt_path, asdict(replace(receipt, set_aside=[])))
     return receipt
+
+
+def _earlier_receipt(job: Job) -> Receipt:
+    with suppress(InputError, TypeError):
+        return Receipt(**read_json(job.receipt_path))
+    return Receipt()
 
 
 def _read(job: Job) -> tuple[LabelledMesh, RoomFrame]:
@@ -113,21 +113,56 @@ def _read(job: Job) -> tuple[LabelledMesh, RoomFrame]:
     return mesh.in_room_frame(room), room
 
 
-def _convert_frames(job: Job, room: RoomFrame, receipt: Receipt) -> None:
-    folder = job.prepared.frames_path(job.scan_id)
-    shutil.rmtree(folder, ignore_errors=True)  # an earlier run's frames may be posed in another frame
+def _store_table(job: Job, table: ObjectTable, earlier: Receipt, receipt: Receipt) -> None:
+    """A user's edits stay while the download's objects are the same, and are set aside when those change."""
+    path, stored = job.prepared.table_path(job.scan_id), None
+    # The first release kept no digest.
+    first_written = earlier.table or (receipt.table if earlier.matrix == receipt.matrix else "")
+    with suppress(InputError):
+        stored = _digest(read_json(path))
+    if path.exists() and stored not in (first_written, receipt.table):
+        if first_written == receipt.table:
+            receipt.notes.append(f"kept the edits in {path}; delete it to get the download's objects")
+            return
+        _set_aside(path, job, receipt)
+    if len(table):
+        job.prepared.write_table(job.scan_id, table)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _store_frames(job: Job, room: RoomFrame, earlier: Receipt, receipt: Receipt) -> None:
+    """Frames that the set has go only when new ones replace them, or on request: their source may be gone."""
+    prepared, folder = job.prepared, job.prepared.frames_path(job.scan_id)
     try:
         if capture := job.frames and find_capture(job.frames):
             receipt.notes += capture.notes
-            frames = _thinned(capture.frames, job)
-            if frames:
-                write_frames(folder, (replace(frame, pose=room.pose_to_room(frame.pose)) for frame in frames))
-            receipt.frames = len(frames)
+            if frames := _thinned(capture.frames, job):
+                prepared.write_frames(job.scan_id, (replace(f, pose=room.pose_to_room(f.pose)) for f in frames))
+                receipt.frames = len(frames)
+                return
     except InputError as error:
-        if isinstance(error.__cause__, OSError) and str(folder) in str(error):
+        if isinstance(error.__cause__, OSError) and str(folder.parent) in str(error):
             raise
-        shutil.rmtree(folder, ignore_errors=True)
         receipt.notes.append(f"left out its frames: {error}")
+    if job.frames is None and earlier.frames:
+        prepared.remove_frames(job.scan_id)
+    elif folder.exists() and earlier.matrix not in ([], receipt.matrix):
+        _set_aside(folder, job, receipt)
+    elif folder.exists():
+        receipt.frames = earlier.frames
+
+
+def _set_aside(path: Path, job: Job, receipt: Receipt) -> None:
+    places = (job.prepared.folder / MANIFEST.parent / "set-aside" / f"{n}-{path.name}" for n in itertools.count(1))
+    place = next(place for place in places if not place.exists())
+    place.parent.mkdir(exist_ok=True)
+    path.rename(place)
+    receipt.set_aside.append(f"{path} no longer fits the download, and was moved to {place}")
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:20]
 
 
 def _thinned(frames: list[Frame], job: Job) -> list[Frame]:

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -46,7 +46,7 @@ class Description:
     text: str
     given_tokens: tuple[str, ...] | None = None
     viewpoint: tuple[Vector, Vector | None] | None = None
-    """The writer's position and the direction they faced, in the scan's frame, where that was recorded."""
+    """The writer's position and the direction they faced, in the scan's coordinates, where that was recorded."""
     namesakes: int | None = None
     """Objects of the target's class in the scan, itself included, where Nr3D or Sr3D states it."""
     names_target: bool = True
@@ -106,6 +106,18 @@ def read_descriptions(path: Path | str) -> list[Description]:
 
 def write_descriptions(path: Path, descriptions: Iterable[Description]) -> None:
     write_json(path, [description.to_record() for description in descriptions])
+
+
+def merge_descriptions(path: Path, descriptions: Sequence[Description]) -> None:
+    """These replace the file's descriptions of their own scans. Its other records stay as they are."""
+    renewed, kept = {description.scan_id for description in descriptions}, []
+    for place, record in _records(path) if path.exists() else ():
+        try:
+            if parse_target(named_fields(record, REQUIRED_FIELDS))[0] not in renewed:
+                kept.append(record)
+        except ValueError as error:
+            raise InputError(f"{path}: {place}: {error}") from error
+    write_json(path, [*kept, *(description.to_record() for description in descriptions)])
 
 
 def named_fields(record: Any, required: Iterable[str]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Put 3RScan scans in the paper's frame: the longest wall along an axis, the floor at zero, rescans on their room."""
+"""Align 3RScan as the paper does: the longest wall along an axis, the floor at zero, rescans on their room."""
 
 import os
 import pickle
@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Float
 
 from cross3dvg.datasets.labelled import LabelledObject
-from cross3dvg.datasets.rscan import GROUPS, LABELLED_MESH, MESH, ROOMS_FILE, SEGMENTS, read_labelled
+from cross3dvg.datasets.rscan import GROUPS, LABELLED_MESH, MESH, ROOMS_FILE, SEGMENTS, check_label_mesh, read_labelled
 from cross3dvg.errors import InputError
 from cross3dvg.files import read_json
 from cross3dvg.geometry.boxes import Points, centers, enclosing, sizes
@@ -20,6 +20,7 @@ from cross3dvg.geometry.levelling.axes import turn_about_z, wall_angle
 from cross3dvg.geometry.levelling.surface import sample_surface
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.scans.formats.ply_elements import read_elements
+from cross3dvg.scans.reading import read_mesh
 from cross3dvg.scans.storage import blaming
 
 Matrix = Float[np.ndarray, "4 4"]
@@ -36,7 +37,7 @@ def is_labelled(folder: Path) -> bool:
 
 
 def align_folder(folder: Path | str, matrices: Mapping[str, Matrix] | None = None) -> RoomFrame:
-    """From the raw frame of the scan in `folder` to the paper's.
+    """From the raw coordinates of the scan in `folder` to the paper's.
 
     A rescan is first moved onto its room's reference scan, if 3RScan.json lies beside the scan folders or one level
     up. It then takes the reference's alignment: from `matrices` if given, or else from the labels.
@@ -110,7 +111,9 @@ def _read_label_mesh(path: Path) -> tuple[Points, list[LabelledObject]]:
         for global_id, label in GLOBAL_IDS.items()
         for number in np.unique(object_ids[columns["globalid"] == global_id])
     ]
-    return np.column_stack([columns[axis] for axis in "xyz"]).astype(float), objects
+    points, mesh = np.column_stack([columns[axis] for axis in "xyz"]).astype(float), path.with_name(MESH)
+    check_label_mesh(path.parent, points, object_ids, read_mesh(mesh) if mesh.is_file() else None)
+    return points, objects
 
 
 def _longest_guide(points: Points, objects: Sequence[LabelledObject]) -> tuple[str, Points]:

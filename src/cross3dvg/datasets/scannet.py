@@ -11,7 +11,7 @@ from cross3dvg.scans.storage import blaming, read_text
 
 
 def read_labelled(folder: Path) -> LabelledMesh:
-    """In the scan's raw frame. A test scan has no objects."""
+    """In the scan's raw coordinates. A test scan has no objects."""
     scan = read_mesh(folder / f"{folder.name}_vh_clean_2.ply")
     groups = folder / f"{folder.name}.aggregation.json"
     if not groups.is_file():

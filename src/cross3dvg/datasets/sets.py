@@ -25,7 +25,7 @@ from cross3dvg.datasets.classes import LABEL_TABLE_FILE, ClassSet, class_set
 from cross3dvg.datasets.descriptions import Description, read_descriptions
 from cross3dvg.datasets.point_labels import Extent, ObjectIds, boxes_by_id, following_table, presumed_boxes
 from cross3dvg.errors import InputError
-from cross3dvg.files import check_outputs, read_json, replacing, write_json
+from cross3dvg.files import check_outputs, note_read, read_json, replacing, write_json
 from cross3dvg.objects.tables import STRUCTURE, ObjectTable, read_table
 from cross3dvg.scans.scan import Frame, Scan
 
@@ -127,7 +127,7 @@ class PreparedSet:
         return scan, following_table(scan.points, stored, self._labelled_for(scan_id, scan, stored, table), table)
 
     def frames(self, scan_id: str) -> tuple[Frame, ...]:
-        """The scan's photographs, posed in its aligned frame; none if the set has none."""
+        """The scan's photographs, posed in its room frame; none if the set has none."""
         if not self.frames_path(scan_id).is_dir():
             return ()
         from cross3dvg.scans.reading import read_frames
@@ -232,6 +232,7 @@ def room_of(scan_id: str) -> str:
 
 def read_scan_list(path: Path) -> list[str]:
     """Scan ids, one a line."""
+    note_read(path)
     try:
         return path.read_text(encoding="utf-8-sig").split()
     except (OSError, UnicodeDecodeError) as error:
