@@ -52,36 +52,46 @@ def read_catalogue(folder: Path, cache: Path) -> Catalogue:
     return dict(catalogue)
 
 
+def listed_models(library: zipfile.ZipFile) -> list[dict[str, str]]:
+    """Each model's fields in the library's index."""
+    entries: dict[str, dict[str, str]] = defaultdict(dict)
+    index = library.read(INDEX).decode("latin-1")
+    for key, number, value in re.findall(r"^(\w+)#(\d+)[ \t]*=[ \t]*(.*?)\s*?$", index, re.MULTILINE):
+        entries[number][key] = value
+    return list(entries.values())
+
+
+def true_size(fields: dict[str, str]) -> np.ndarray:
+    return np.array([float(fields[side]) for side in ("width", "depth", "height")]) / 100
+
+
+def upright(vertices: Points, faces: Int[np.ndarray, "faces 3"], fields: dict[str, str]) -> Points:
+    """A library's models have y up, face +z once they are turned, and take their size from the index."""
+    turn = np.array(fields.get("modelRotation", "1 0 0 0 1 0 0 0 1").split(), float).reshape(3, 3)
+    vertices = (vertices @ turn.T)[:, [0, 2, 1]] * [1, -1, 1]
+    used = vertices[np.unique(faces)]
+    return (vertices - used.min(0)) / (np.ptp(used, axis=0) + 1e-9) * true_size(fields)
+
+
 def _listed(path: Path) -> Iterator[tuple[zipfile.ZipFile, str, dict[str, str]]]:
     try:
         library = zipfile.ZipFile(path)
-        index = library.read(INDEX).decode("latin-1")
+        models = listed_models(library)
     except (OSError, zipfile.BadZipFile, KeyError) as error:
         raise InputError(
             f"{path}: missing, or not a furniture library. It comes with Debian's sweethome3d-furniture"
         ) from error
-    entries: dict[str, dict[str, str]] = defaultdict(dict)
-    for key, number, value in re.findall(r"^(\w+)#(\d+)[ \t]*=[ \t]*(.*?)\s*?$", index, re.MULTILINE):
-        entries[number][key] = value
-    for fields in entries.values():
-        if (label := label_of(fields["name"], fields["category"])) and _size(fields).max() >= SMALLEST:
+    for fields in models:
+        if (label := label_of(fields["name"], fields["category"])) and true_size(fields).max() >= SMALLEST:
             yield library, label, fields
 
 
-def _size(fields: dict[str, str]) -> np.ndarray:
-    return np.array([float(fields[side]) for side in ("width", "depth", "height")]) / 100
-
-
 def _mesh(library: zipfile.ZipFile, fields: dict[str, str]) -> tuple[Points, Int[np.ndarray, "faces 3"]]:
-    """A library's models have y up, face +z once they are turned, and take their size from the index."""
     import trimesh
 
     stream = io.BytesIO(library.read(fields["model"].lstrip("/")))
     mesh = trimesh.load_mesh(stream, "obj", process=False, skip_materials=True, group_material=False)
-    turn = np.array(fields.get("modelRotation", "1 0 0 0 1 0 0 0 1").split(), float).reshape(3, 3)
-    vertices = (mesh.vertices @ turn.T)[:, [0, 2, 1]] * [1, -1, 1]
-    used = vertices[np.unique(mesh.faces)]
-    return (vertices - used.min(0)) / (np.ptp(used, axis=0) + 1e-9) * _size(fields), np.asarray(mesh.faces)
+    return upright(np.asarray(mesh.vertices), np.asarray(mesh.faces), fields), np.asarray(mesh.faces)
 
 
 def _visible_points(vertices: Points, faces: Int[np.ndarray, "faces 3"]) -> Points:
