@@ -153,3 +153,15 @@ def test_a_saved_scene_is_corrected_in_place_and_followed(cli, table, tmp_path):
 def test_just_the_object_is_exported(cli, saved, tmp_path, options):
     assert cli("ground", saved, "the bed", "--export", tmp_path / options[0], *options[1:])[0] == 0
     assert 1.8 < trimesh.load(tmp_path / options[0]).extents.max() < 2.6
+
+
+def test_no_output_replaces_a_scan(cli, saved, tmp_path):
+    scan = tmp_path / "cap/room.glb"
+    cli("objects", saved, "--export", scan, "--only", 0, 1, 2, 3)
+    before = scan.read_bytes()
+    for arguments in (
+        ("ground", scan.parent, "the bed", "--no-align", "--export", scan),
+        ("objects", saved, "--save", scan),
+    ):
+        status, _, err = cli(*arguments)
+        assert (status, "would be lost" in err, scan.read_bytes() == before) == (2, True, True)

@@ -114,7 +114,9 @@ class Grounder:
 def _listing_in(path: Path) -> Any:
     """The objects that a file lists, or None if it is a scan."""
     if path.suffix.lower() != ".json":
-        return None
+        from cross3dvg.scans.reading import read_room_plan
+
+        return read_room_plan(path)
     content = read_table_json(path)
     if isinstance(content, dict) and not SCAN_JSON_KEYS.isdisjoint(content):
         return None
