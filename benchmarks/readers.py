@@ -1,6 +1,6 @@
 """Time each reader beside the libraries that open the same file, on generated inputs.
 
-    python benchmarks/readers.py [--large POINTS] [--memory POINTS]
+    python benchmarks/readers.py [--large POINTS] [--memory POINTS] [--textured GLB]
 
 Times are CPU seconds, the best of a few runs, with imports left out. Each reader must deliver the points and
 colours as arrays; ours also checks the file and whether a mesh needs sampling.
@@ -8,6 +8,7 @@ colours as arrays; ours also checks the file and whether a mesh needs sampling.
 
 import argparse
 import importlib.util
+import io
 import math
 import subprocess
 import sys
@@ -20,9 +21,10 @@ from typing import Any
 import laspy
 import numpy as np
 import trimesh
+from PIL import Image
 from pypcd4 import Encoding, PointCloud
 
-from cross3dvg.scans.reading import read_scan
+from cross3dvg.scans.reading import read_mesh, read_scan
 from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
 
@@ -91,6 +93,7 @@ def _inputs(folder: Path, scan: Scan) -> Iterator[tuple[str, Path, Peers]]:
         ("ASCII PLY mesh", ".ply", lambda path: mesh.export(path, encoding="ascii"), meshes),
         ("OBJ", ".obj", mesh.export, meshes),
         ("GLB", ".glb", mesh.export, meshes),
+        ("STL", ".stl", mesh.export, {"trimesh": lambda path: trimesh.load_mesh(path, process=False)}),
         (
             "compressed PCD",
             ".pcd",
@@ -130,6 +133,40 @@ def measure(sizes: tuple[int, ...] = (SMALL, LARGE)) -> list[dict[str, Any]]:
     return rows
 
 
+def _save_textured(path: Path) -> None:
+    """A coarse mesh under a 4096-pixel JPEG, as phones export them."""
+    scan, rng, stream = terrain(24_000), np.random.default_rng(0), io.BytesIO()
+    Image.fromarray(rng.integers(0, 256, (200, 200, 3), np.uint8)).resize((4096, 4096)).save(stream, "JPEG")
+    material = trimesh.visual.material.PBRMaterial(baseColorTexture=Image.open(stream))
+    visual = trimesh.visual.TextureVisuals(scan.points[:, :2] / scan.points[:, :2].max(), material)
+    scan.points[::2, 2] += 0.3
+    trimesh.Trimesh(scan.points[:, [0, 2, 1]] * [2, 1, 0.5], scan.faces, visual=visual, process=False).export(path)
+
+
+def measure_textured(path: Path) -> list[tuple[str, float, float]]:
+    """The work, our seconds, and trimesh's for the same. Neither decodes a texture until colours are asked for."""
+
+    def load(path: Path) -> list[trimesh.Trimesh]:
+        return list(trimesh.load_scene(path, process=False).geometry.values())
+
+    scan = read_scan(path)
+
+    def sample(path: Path, colored: bool) -> object:
+        meshes = load(path)
+        for mesh in meshes if colored else ():
+            mesh.visual.material = mesh.visual.material.to_simple()
+        return [
+            trimesh.sample.sample_surface(mesh, scan.sampled // len(meshes), sample_color=colored) for mesh in meshes
+        ]
+
+    jobs: list[tuple[str, Callable[[Path], object], Callable[[Path], object]]] = [
+        ("vertices and faces", read_mesh, load),
+        (f"with {scan.sampled:,} sampled points", read_scan, lambda path: sample(path, False)),
+        ("and their colours", lambda path: read_scan(path).colors, lambda path: sample(path, True)),
+    ]
+    return [(name, _best_seconds(ours, path), _best_seconds(theirs, path)) for name, ours, theirs in jobs]
+
+
 def measure_memory(points: int = 10_000_000) -> dict[str, float]:
     """Seconds and peak memory of a fresh process that reads a coloured binary PLY. Needs Linux."""
     script = (
@@ -149,7 +186,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--large", type=int, default=LARGE, metavar="POINTS")
     parser.add_argument("--memory", type=int, default=10_000_000, metavar="POINTS")
+    parser.add_argument("--textured", type=Path, metavar="GLB", help="a phone's mesh, in place of a generated one")
     arguments = parser.parse_args()
+    print("| Textured GLB | Ours, ms | trimesh, ms |\n| --- | ---: | ---: |")
+    with tempfile.TemporaryDirectory() as folder:
+        if arguments.textured is None:
+            _save_textured(Path(folder) / "room.glb")
+        for name, ours, theirs in measure_textured(arguments.textured or Path(folder) / "room.glb"):
+            print(f"| {name} | {1000 * ours:.1f} | {1000 * theirs:.1f} |")
+    print()
     print("| Format | Points | MB | Ours, ms | Fastest peer, ms |\n| --- | ---: | ---: | ---: | ---: |")
     for row in measure((SMALL, arguments.large)):
         print(

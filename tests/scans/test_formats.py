@@ -69,6 +69,13 @@ def test_ply_with_windows_line_ends_and_blank_lines(tmp_path):
     np.testing.assert_array_equal(read_mesh(tmp_path / "room.ply").faces, FACES)
 
 
+@pytest.mark.parametrize("name", ["ascii.ply", "ascii.pcd"])
+def test_lone_carriage_returns_end_lines(tmp_path, name):
+    path = save_form(tmp_path, name, ROOM)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
+    np.testing.assert_array_equal(read_mesh(path).colors, COLORS)
+
+
 def test_gaussian_splats_give_centres_and_colours(tmp_path):
     harmonics = [("float", f"f_dc_{i}", ((c / 255 - 0.5) / 0.28209479).tolist()) for i, c in enumerate(COLORS.T)]
     data = ply_bytes("binary_little_endian", {"vertex": vertex_columns(POINTS) + harmonics})

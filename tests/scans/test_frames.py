@@ -158,6 +158,7 @@ def test_nerfcapture_depth(tmp_path):
     (tmp_path / "depths/0.png").write_bytes(forms.encode(SHOTS[0].color[..., 0], "PNG"))
     with pytest.raises(InputError, match="8 bits"):
         read_scan(tmp_path)
+    assert [frame.read_depth for frame in read_frames(tmp_path)] == [None] * FRAME_COUNT
 
 
 def assert_upright(frame):

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int, UInt8
 
 from cross3dvg.scans.images import Pixels, check_whole, open_image, rgb_pixels
+from cross3dvg.scans.storage import Location, read_bytes, referenced
 
 PREVIEW_SIDE = 1024
 MID_GREY = 128
@@ -46,6 +47,19 @@ class Texture:
         except (OSError, ValueError, SyntaxError) as error:
             logging.getLogger(__name__).warning("A texture is damaged, so its faces are grey: %s", error)
             return np.full((1, 1, 3), MID_GREY, np.uint8)
+
+
+def load_texture(folder: Location, reference: str, notes: list[str]) -> Texture | None:
+    """A missing or broken texture costs the colours, not the scan."""
+    file = referenced(folder, reference)
+    if file is None:
+        notes.append(f"the texture {reference!r} is not in the scan's folder, so its colours are missing")
+        return None
+    try:
+        return Texture(read_bytes(file))
+    except (OSError, ValueError, SyntaxError) as error:
+        notes.append(f"the texture {reference!r} cannot be read, so its colours are missing: {error}")
+        return None
 
 
 @dataclass(frozen=True, eq=False)

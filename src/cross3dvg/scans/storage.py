@@ -61,6 +61,14 @@ def open_binary(file: Location) -> IO[bytes]:
     return file.open("rb")
 
 
+def open_with_header(file: Location) -> IO[bytes]:
+    """For a text header above text or binary data. In a text file, lone carriage returns end lines too."""
+    with open_binary(file) as stream:
+        head = stream.read(512).lower()
+    is_text_with_returns = b"\n" not in head and b" ascii" in head and b"\r" in head
+    return io.BytesIO(read_bytes(file).replace(b"\r", b"\n")) if is_text_with_returns else open_binary(file)
+
+
 def on_disk(file: Location, kind: str) -> Path:
     """For libraries that open the file themselves."""
     if not isinstance(file, Path):

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from jaxtyping import Bool, Int, Real, UInt8
+from jaxtyping import Bool, Int, UInt8
 
 from cross3dvg.geometry.boxes import Points
-from cross3dvg.scans.materials import MID_GREY, Material, Texture
-from cross3dvg.scans.storage import Location, read_bytes, referenced
+from cross3dvg.scans.materials import MID_GREY, Material
 
 Colors = UInt8[np.ndarray, "points 3"]
 Faces = Int[np.ndarray, "faces 3"]
@@ -37,18 +36,6 @@ class Surface:
     def sampled(self) -> int:
         return 0 if self.sample_counts is None else int(self.sample_counts.sum())
 
-    def load_texture(self, folder: Location, reference: str) -> Texture | None:
-        """A missing or broken texture costs the colours, not the scan."""
-        file = referenced(folder, reference)
-        if file is None:
-            self.notes.append(f"the texture {reference!r} is not in the scan's folder, so its colours are missing")
-            return None
-        try:
-            return Texture(read_bytes(file))
-        except (OSError, ValueError, SyntaxError) as error:
-            self.notes.append(f"the texture {reference!r} cannot be read, so its colours are missing: {error}")
-            return None
-
 
 def join(parts: list[Surface]) -> Surface:
     """The points, faces and colours of a file's several meshes."""
@@ -70,9 +57,8 @@ def join(parts: list[Surface]) -> Surface:
     return joined
 
 
-def triangulate(sides: Real[np.ndarray, " polygons"]) -> tuple[Faces, Int[np.ndarray, " faces"]]:
+def triangulate(sides: Int[np.ndarray, " polygons"]) -> tuple[Faces, Int[np.ndarray, " faces"]]:
     """Fan polygons into triangles: each one's places in the flat list of corners, and the polygon it came from."""
-    sides = sides.astype(np.intp)
     triangles = np.maximum(sides - 2, 0)
     polygons = np.repeat(np.arange(len(sides)), triangles)
     first = (np.cumsum(sides) - sides)[polygons]

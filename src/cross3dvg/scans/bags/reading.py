@@ -56,7 +56,7 @@ def _read_open(reader: Any, path: Path, wanted: str | None) -> tuple[Surface, Ca
     shape = choose_shape(topics, tree, path.name, wanted, list(reader.topics))
     color = choose_color(topics, tree, shape)
     recording = _Recording(tree, shape, color)
-    readings = _map_alone(reader, shape) if tree.is_world(shape.link) and "map" in shape.name else None
+    readings = _map_alone(reader, shape) if recording.is_map and "map" in shape.name else None
     for reading, photograph in readings or _paired(reader, shape, color):
         recording.add(reading, photograph)
     return recording.finished()
@@ -96,7 +96,9 @@ class _Recording:
     def __init__(self, tree: TransformTree, shape: Topic, color: Topic | None) -> None:
         self.tree, self.shape, self.color = tree, shape, color
         self.fusion, self.frames = Fusion(), list[Frame]()
-        self.is_posed = tree.is_tracked(shape.link) or tree.is_world(shape.link)
+        is_tracked = tree.is_tracked(shape.link)
+        self.is_map = shape.kind == "cloud" and (tree.is_world(shape.link) or ("map" in shape.name and not is_tracked))
+        self.is_posed = is_tracked or self.is_map
         self.probes: list[np.ndarray] = []
         self.last_view: Pose | None = None
         self.offered = self.lost = self.fused = 0
@@ -108,7 +110,7 @@ class _Recording:
             self.lost += 1
             return
         if self.shape.kind == "cloud":
-            cloud = _sweep(reading.message, self.tree.is_world(self.shape.link))
+            cloud = _sweep(reading.message, self.is_map)
             points = transformed(cloud.points, pose)
             self.fusion.add(points, cloud.colors)
             self._photograph(photograph, is_needed=False)

@@ -12,7 +12,7 @@ from jaxtyping import Float, Int
 
 from cross3dvg.scans.colors import color_triple, to_colors
 from cross3dvg.scans.limits import MAX_FACES, MAX_POINTS, check_count
-from cross3dvg.scans.materials import Material
+from cross3dvg.scans.materials import Material, load_texture
 from cross3dvg.scans.storage import Location, folder_of, open_binary, read_text, referenced
 from cross3dvg.scans.surface import Faces, Surface, triangulate
 
@@ -161,7 +161,7 @@ def _add_materials(surface: Surface, folder: Location, contents: Contents) -> No
     library = _read_libraries(surface, folder, contents.libraries)
     used = [(library[name], runs) for name, runs in contents.painted.items() if name in library]
     references = dict.fromkeys(settings["map_kd"] for settings, _ in used if "map_kd" in settings)
-    images = {reference: surface.load_texture(folder, TEXTURE_OPTIONS.sub("", reference)) for reference in references}
+    images = {name: load_texture(folder, TEXTURE_OPTIONS.sub("", name), surface.notes) for name in references}
     uvs = np.concatenate([np.empty((0, 2)), *contents.uvs], dtype=np.float32)
     for settings, runs in used:
         faces, face_uvs = map(np.concatenate, zip(*runs, strict=True))

@@ -11,7 +11,7 @@ from pypcd4 import Encoding, MetaData, PointCloud
 
 from cross3dvg.scans.formats.columns import Columns, from_named
 from cross3dvg.scans.limits import MAX_FILE_BYTES, MAX_POINTS, check_count, check_promise
-from cross3dvg.scans.storage import Location, open_binary, size_of
+from cross3dvg.scans.storage import Location, open_with_header, size_of
 from cross3dvg.scans.surface import Surface
 
 MAX_HEADER_LINES = 200
@@ -20,7 +20,7 @@ MAX_LZF_RATIO = 90
 
 
 def read(file: Location) -> Surface:
-    with open_binary(file) as stream:
+    with open_with_header(file) as stream:
         header = _read_header(stream)
         if header.points == 0:
             raise ValueError("holds no points")

@@ -6,15 +6,15 @@ from cross3dvg.scans.colors import follow_labels
 from cross3dvg.scans.formats.columns import Columns, from_named, named_colors, stack
 from cross3dvg.scans.formats.ply_elements import Element, read_elements
 from cross3dvg.scans.formats.splats import read_splats
-from cross3dvg.scans.materials import Material
-from cross3dvg.scans.storage import Location, folder_of, open_binary, size_of
+from cross3dvg.scans.materials import Material, load_texture
+from cross3dvg.scans.storage import Location, folder_of, open_with_header, size_of
 from cross3dvg.scans.surface import Surface, triangulate
 
 UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"))
 
 
 def read(file: Location) -> Surface:
-    with open_binary(file) as stream:
+    with open_with_header(file) as stream:
         elements, comments = read_elements(stream, size_of(file))
     if "vertex" not in elements:
         raise ValueError("holds no points")
@@ -43,14 +43,15 @@ def _shows_labels(surface: Surface, columns: Columns) -> bool:
 
 
 def _add_faces(surface: Surface, face: Element, vertex_columns: Columns, folder: Location, textures: list[str]) -> None:
-    name = next((name for name in ("vertex_indices", "vertex_index") if name in face.lengths), None)
+    lists = sorted(face.lengths, key=lambda name: not name.startswith("vertex_ind"))
+    name = next((name for name in lists if name != "texcoord"), None)
     if name is None:
         return
     indices, sides = face.values[name], face.lengths[name]
     if len(face.properties) == 1 and not textures and (sides == 3).all():
         surface.faces = stack(list(indices.reshape(-1, 3).T), np.intp)
         return
-    corners, polygons = triangulate(sides)
+    corners, polygons = triangulate(sides.astype(np.intp))
     surface.faces = indices.astype(np.intp).ravel()[corners]
     if (colors := named_colors(face.values)) is not None:
         surface.face_colors = colors[polygons]
@@ -64,5 +65,5 @@ def _add_faces(surface: Surface, face: Element, vertex_columns: Columns, folder:
     numbers = face.values.get("texnumber", np.zeros(face.count))[polygons]
     for number, reference in enumerate(textures):
         covered = np.flatnonzero(numbers == number)
-        if len(covered) and (image := surface.load_texture(folder, reference)) is not None:
+        if len(covered) and (image := load_texture(folder, reference, surface.notes)) is not None:
             surface.materials.append(Material(covered, image, corner_uvs[covered]))

@@ -82,13 +82,17 @@ def _try_delimiter(lines: list[str], delimiter: str | None) -> Layout | None:
     data = _data_rows({number: cells for number, cells in rows.items() if not is_comment(lines[number])})
     if not data:
         return None
+    if delimiter is None and all(cells[0].endswith(",") or cells[1].endswith(",") for cells in data.values()):
+        return None  # The spaces only follow commas.
     layout.first_line, layout.width = min(data), statistics.mode(map(len, data.values()))
     above = [cells for number, cells in rows.items() if number < layout.first_line]
     if counts := [cells[0] for cells in above[-2:] if len(cells) == 1 and cells[0].isdecimal()]:
         layout.count = int(counts[-1])
     is_numbered = _are_row_numbers([cells[0] for cells in data.values()])
     has_header = any(_take_header(layout, cells, is_numbered) for cells in reversed(above))
-    if not has_header and not _guess_columns(layout, [cells for cells in data.values() if len(cells) == layout.width]):
+    has_index = bool(above) and not above[-1][0] and len(above[-1]) >= layout.width  # As pandas leaves it unnamed.
+    whole_rows = [cells for cells in data.values() if len(cells) == layout.width]
+    if not has_header and not _guess_columns(layout, whole_rows, has_index):
         return None
     _find_marks(layout, [cells[column] for cells in data.values() for column in layout.columns if column < len(cells)])
     return layout
@@ -111,15 +115,18 @@ def _data_rows(rows: dict[int, list[str]]) -> dict[int, list[str]]:
     first, *rest = data.values()
     # pandas numbers the columns that have no names.
     numbered = [first[column] for column in _numeric_columns(first)]
-    if numbered == list(map(str, range(len(numbered)))) and ("." in str(rest[:9]) or not first[0]):
+    places = list(range(len(numbered)))
+    is_index_header = not first[0] and [Layout(None, decimal_comma=True).number(cell) for cell in numbered] == places
+    if is_index_header or (numbered == list(map(str, places)) and "." in str(rest[:9])):
         del data[min(data)]
     return data
 
 
-def _guess_columns(layout: Layout, rows: list[list[str]]) -> bool:
+def _guess_columns(layout: Layout, rows: list[list[str]], has_index: bool) -> bool:
     columns = max(map(_numeric_columns, rows), key=len)
     if layout.width - len(columns) > MAX_TEXT_COLUMNS:
         return False
+    columns = [column for column in columns if column or not has_index]
     if len(columns) > 3:
         _find_marks(layout, [cells[column] for cells in rows for column in columns])
         table = np.array([[layout.number(cells[column]) for column in columns] for cells in rows], float)

@@ -8,7 +8,7 @@ import numpy as np
 from cross3dvg.scans.colors import color_triple, linear_to_srgb
 from cross3dvg.scans.formats.usd_stage import CUBE_SIDES, conventions, opened, shapes, value_of
 from cross3dvg.scans.limits import MAX_FACES, MAX_POINTS, check_count
-from cross3dvg.scans.materials import Material, Texture, Wrap, moved_uvs
+from cross3dvg.scans.materials import Material, Texture, Wrap, load_texture, moved_uvs
 from cross3dvg.scans.placing import transformed
 from cross3dvg.scans.storage import Location, open_zip
 from cross3dvg.scans.surface import Surface, join, triangulate
@@ -36,8 +36,8 @@ class _Textures:
     """Each is read once, from the package or the scan's folder."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._loader = folder, Surface(np.empty((0, 3)))
-        self.notes = self._loader.notes
+        self.folder = folder
+        self.notes: list[str] = []
         self._loaded: dict[str, Texture | None] = {}
 
     def at(self, asset: Any) -> Texture | None:
@@ -50,7 +50,7 @@ class _Textures:
             if Path(outer).is_relative_to(self.folder):
                 reference = inner or Path(outer).relative_to(self.folder).as_posix()
                 home = open_zip(Path(outer)) if inner else home
-            self._loaded[address] = self._loader.load_texture(home, reference)
+            self._loaded[address] = load_texture(home, reference, self.notes)
         return self._loaded[address]
 
 

@@ -96,7 +96,8 @@ def fuse(capture: Capture) -> Surface:
     capture.frames = usable
     surface = fusion.surface()
     if not (count := len(surface.points)):
-        raise ValueError("has posed photographs, but neither depth nor a mesh: give a scan, with these as its frames")
+        advice = "has posed photographs, but neither depth nor a mesh: give a scan, with these as its frames"
+        raise ValueError("; ".join([advice, *capture.notes]))
     surface.notes.append(
         f"fused the depth of {len(views) - len(blank):,} of {len(usable):,} frames into {count:,} points"
     )

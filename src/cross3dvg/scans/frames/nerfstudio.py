@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cross3dvg.errors import InputError
 from cross3dvg.files import replacing, write_json
 from cross3dvg.scans.frames.capture import (
     NO_READING,
@@ -50,6 +52,7 @@ def read_file(file: Location) -> Capture:
         capture = Capture(frames, usual_unit="m" if any(frame.read_depth for frame in frames) else None)
         if any("depth_path" in record for record in records):  # NeRFCapture: a phone's world, and held any way.
             capture.pictures_show_up = False
+            _drop_unreadable_depth(capture)
         capture.note_dropped(len(records) - len(frames), "whose image is not in the scan's folder")
         if any(record.get("camera_model", "OPENCV") not in ("OPENCV", "PINHOLE") for record in records):
             capture.notes.append(NOT_PINHOLES)
@@ -60,6 +63,17 @@ def read_file(file: Location) -> Capture:
         if capture.geometry is None and "ply_file_path" in top:
             capture.notes.append(f"the points {points!r} are not in the scan's folder")
         return capture
+
+
+def _drop_unreadable_depth(capture: Capture) -> None:
+    """NeRFCapture's offline mode saves only a preview of the depth. Its photographs still serve."""
+    read_depth = next((frame.read_depth for frame in capture.frames if frame.read_depth), None)
+    try:
+        if read_depth:
+            read_depth()
+    except InputError as fault:
+        capture.frames = [replace(frame, read_depth=None) for frame in capture.frames]
+        capture.notes.append(f"ignored the depth: {fault}")
 
 
 def _frame(folder: Location, record: dict[str, Any]) -> Frame | None:
