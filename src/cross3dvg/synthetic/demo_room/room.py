@@ -9,12 +9,13 @@ from cross3dvg.geometry.boxes import centers, enclosing, sizes
 from cross3dvg.scans.scan import Scan
 from cross3dvg.synthetic.demo_room import furniture
 from cross3dvg.synthetic.demo_room.furniture import BRICK, MUSTARD, NAVY, OAK, WALNUT, WHITE
-from cross3dvg.synthetic.demo_room.shapes import Surface, join, sheet
+from cross3dvg.synthetic.demo_room.pieces import Piece, join, sheet
+from cross3dvg.synthetic.scanners.coverage import sight
 
 WIDTH, DEPTH, HEIGHT = 6.0, 4.8, 2.5
 NOISE = 0.002
-RAY_ANGLE = 0.028
-"""Radians between the scanner's rays."""
+SIGHT_SPACING = 0.01
+"""Finer than the points lie, so that little is seen through a thin panel."""
 SCANNER_STOPS = [
     (2.7, 1.4, 1.6),
     (1.9, 1.0, 1.5),
@@ -40,8 +41,9 @@ DEMO_SENTENCES = {
 def demo_room(seed: int = 0) -> Scan:
     """In metres with z up. The seed changes the noise and the small things."""
     rng = np.random.default_rng(seed)
-    whole = join(_shell(), *(surface for _, _, surface in _furnish(rng)))
-    seen = whole.where(_visible(whole))
+    whole = join(_shell(), *(piece for _, _, piece in _furnish(rng)))
+    stops = np.array(SCANNER_STOPS, np.float32)
+    seen = whole.where((sight(whole.points, whole.normals, stops, SIGHT_SPACING) > 0).any(0))
     light = 0.92 + 0.08 * seen.normals @ np.array([0.35, -0.3, 0.89]) + rng.normal(0, 0.012, len(seen.points))
     colors = np.clip(seen.shaded(light).colors, 0, 255).astype(np.uint8)
     points = seen.points + rng.normal(0, NOISE, seen.points.shape)
@@ -51,14 +53,14 @@ def demo_room(seed: int = 0) -> Scan:
 def demo_objects(seed: int = 0) -> list[dict[str, Any]]:
     """The room's true objects, as the records of an objects table."""
     records = []
-    for name, label, surface in _furnish(np.random.default_rng(seed)):
-        bounds, color = enclosing(surface.points), surface.colors.mean(0).round()
+    for name, label, piece in _furnish(np.random.default_rng(seed)):
+        bounds, color = enclosing(piece.points), piece.colors.mean(0).round()
         center, size = centers(bounds).tolist(), sizes(bounds).tolist()
         records.append({"id": name, "label": label, "center": center, "size": size, "rgb": color.tolist()})
     return records
 
 
-def _furnish(rng: np.random.Generator) -> list[tuple[str, str, Surface]]:
+def _furnish(rng: np.random.Generator) -> list[tuple[str, str, Piece]]:
     north, east = DEPTH / 2, WIDTH / 2
     # Id, label, shape, degrees turned from facing south, position.
     plan = [
@@ -88,7 +90,7 @@ def _furnish(rng: np.random.Generator) -> list[tuple[str, str, Surface]]:
     return [(name, label, shape.turned(degrees).moved(*at)) for name, label, shape, degrees, at in plan]
 
 
-def _shell() -> Surface:
+def _shell() -> Piece:
     """Floorboards, a rug, and four walls with openings for the window and the door."""
     floor = sheet((WIDTH, DEPTH, 0), 2, 1, (206, 178, 142))
     x, y, _ = floor.points.T
@@ -104,23 +106,3 @@ def _shell() -> Surface:
     window = (y > 0) & (abs(x - 1.65) < 0.7) & (abs(z - 1.555) < 0.575)
     door = (x > 0) & (abs(y - 0.35) < 0.45) & (z < 2.04)
     return join(floor, walls.where(~window & ~door))
-
-
-def _visible(surface: Surface) -> np.ndarray:
-    """Whether each point faces one of the scanner's stops with nothing in between."""
-    points, normals = surface.points.astype(np.float32), surface.normals.astype(np.float32)
-    seen, columns = np.zeros(len(points), bool), int(2 * np.pi / RAY_ANGLE) + 1
-    for stop in np.array(SCANNER_STOPS, np.float32):
-        x, y, z = rays = np.ascontiguousarray((points - stop).T)
-        distance = np.sqrt(x * x + y * y + z * z)
-        facing = -np.einsum("ij,ji->i", normals, rays) / distance
-        row = np.floor(np.arccos(np.clip(z / distance, -1, 1)) / RAY_ANGLE)
-        column = (np.arctan2(y, x) + np.pi) / RAY_ANGLE * np.sin((row + 0.5) * RAY_ANGLE)
-        ray = row.astype(int) * columns + column.astype(int)
-        nearest = np.full(columns**2, np.inf, np.float32)
-        np.minimum.at(nearest, ray, distance)
-        # A surface met at a slant spans some depth within one ray.
-        slant = np.sqrt(1.1 - facing**2) / (abs(facing) + 0.01)
-        slack = np.minimum(0.02 + RAY_ANGLE * distance * slant, 0.2)
-        seen |= (facing > 0.05) & (distance < nearest[ray] + slack)
-    return seen

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from cross3dvg.errors import InputError
 from cross3dvg.files import replacing
@@ -94,7 +94,7 @@ def _mesh(library: zipfile.ZipFile, fields: dict[str, str]) -> tuple[Points, Int
     return upright(np.asarray(mesh.vertices), np.asarray(mesh.faces), fields), np.asarray(mesh.faces)
 
 
-def _visible_points(vertices: Points, faces: Int[np.ndarray, "faces 3"]) -> Points:
+def _visible_points(vertices: Float[np.ndarray, "vertices 3"], faces: Int[np.ndarray, "faces 3"]) -> Points:
     """Photographed from all round, which leaves out the insides of closed cupboards."""
     size = vertices[faces].max((0, 1))
     diagonal = float(np.linalg.norm(size))

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from cross3dvg.synthetic.furniture.sketch import Sketch, Span, divided, lattice, rectangle
+from cross3dvg.synthetic.furniture.sketch import Sketch, divided
+from cross3dvg.synthetic.solids import Span, lattice, rectangle
 
 
 def toilet(s: Sketch) -> None:
     """A low one hangs from the wall and has no cistern."""
-    rim, cistern = s.between(0.39, 0.44), s.between(0.15, 0.22) * (s.height > 0.6 and s.chance(0.6))
+    rim, cistern = s.between(0.39, 0.44), s.between(0.15, 0.22) * (s.height > 0.6 and s.happens(0.6))
     half = min(s.width / 2, s.between(0.17, 0.2))
     x, rear = (s.width / 2 - half, s.width / 2 + half), min(s.depth, 0.52 + cistern)
-    base, is_open = 0 if cistern or s.chance(0.3) else s.between(0.05, 0.15), s.chance(0.4)
+    base, is_open = 0 if cistern or s.happens(0.3) else s.between(0.05, 0.15), s.happens(0.4)
     bowl = (s.depth - rear, s.depth - rear + 0.48)
     s.drum(x, bowl, (base, rim), bottom=s.between(0.5, 0.8), is_open=is_open)
     s.block((x[0] + 0.03, x[1] - 0.03), (bowl[1] - 0.12, s.depth), (base + 0.05, rim), 0.04)
@@ -66,7 +67,7 @@ def window(s: Sketch) -> None:
     s.block(s.x, (y[0] - s.between(0, 0.08), s.depth), (0, 0.04))
     for _, x in divided(s.x, s.between(0.5, 1.2))[:-1]:
         s.block((x - bar / 2, x + bar / 2), (s.depth - s.between(0.03, 0.06), s.depth), z)
-    if s.chance(0.7):
+    if s.happens(0.7):
         s.parts.append(rectangle(s.x, (s.depth, s.depth), z))
 
 

@@ -26,12 +26,12 @@ def books(s: Sketch) -> None:
 
 
 def box(s: Sketch) -> None:
-    s.block(s.x, s.y, (0, s.height), s.between(0, 0.02), is_open=s.chance(0.25))
+    s.block(s.x, s.y, (0, s.height), s.between(0, 0.02), is_open=s.happens(0.25))
 
 
 def bin_or_basket(s: Sketch) -> None:
-    is_open, narrowing = s.chance(0.6), s.between(0.7, 1)
-    if s.width < 1.25 * s.depth and s.chance(0.65):
+    is_open, narrowing = s.happens(0.6), s.between(0.7, 1)
+    if s.width < 1.25 * s.depth and s.happens(0.65):
         s.drum(s.x, s.y, (0, s.height), bottom=narrowing, is_open=is_open)
         return
     s.block(s.x, s.y, (0, s.height), s.between(0.01, 0.06), is_open=is_open)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cross3dvg.geometry.boxes import Points, centers, enclosing, sizes
+from cross3dvg.geometry.boxes import Bounds, Points, centers, enclosing, iou, sizes
 from cross3dvg.geometry.levelling.axes import turn_about_z
 from cross3dvg.objects.tables import STRUCTURE
-from cross3dvg.synthetic.furniture.sketch import rectangle
 from cross3dvg.synthetic.furniture.workshop import Workshop
 from cross3dvg.synthetic.rooms.furnishing import SURFACES, THICKEST_WALL
-from cross3dvg.synthetic.rooms.labelled import UNLABELLED, Room
+from cross3dvg.synthetic.rooms.labelled import UNLABELLED, Part, Room
+from cross3dvg.synthetic.solids import rectangle
 
 GRID = 0.08
 HEADROOM = 2.0
@@ -76,7 +76,7 @@ def reshaped(room: Room, share: float, rng: np.random.Generator) -> Room:
 
 
 def cluttered(
-    room: Room, workshop: Workshop, stock: dict[str, list[Points]], count: int, rng: np.random.Generator
+    room: Room, workshop: Workshop, stock: dict[str, list[Part]], count: int, rng: np.random.Generator
 ) -> Room:
     """Try this many small things, each where such a thing belongs and there is space for it."""
     points = room.cloud()[0]
@@ -88,7 +88,7 @@ def cluttered(
         cells = np.clip(((solid[:, :2] - origin) / GRID).astype(int), 0, np.array(tops.shape) - 1)
         np.maximum.at(tops.reshape(-1), cells @ [tops.shape[1], 1], solid[:, 2])
 
-    def stood(thing: Points, host: Points, is_soft: bool) -> Points | None:
+    def stood(thing: Points, host: Part, is_soft: bool) -> Points | None:
         half = sizes(enclosing(thing))[:2] * (0.25 if is_soft else 0.35)
         for spot in host[rng.integers(len(host), size=8)]:
             low, high = (((spot[:2] + side * half - origin) / GRID).astype(int).clip(0) for side in (-1, 1))
@@ -98,6 +98,7 @@ def cluttered(
 
     occupy(points)
     labels, parts = list(room.labels), dict(room.parts)
+    hung: list[Bounds] = []
     extras = [extra for extra in EXTRAS if (room.is_drawn and _can_make(workshop, extra)) or extra.label in stock]
     odds = np.array([extra.odds for extra in extras])
     for number in rng.choice(len(extras), count, p=odds / odds.sum()) if extras else ():
@@ -110,11 +111,11 @@ def cluttered(
             placed = _hung(extra, host, points, workshop, rng) if room.is_drawn and _can_make(workshop, extra) else None
         else:
             placed = stood(_thing(extra, workshop if room.is_drawn else None, stock, rng), host, extra.hosts is SOFT)
-        if placed is not None:
+        if placed is not None and not any(iou(enclosing(placed), other) for other in hung):
             parts[len(labels)] = placed
             labels.append(extra.label)
             occupy(placed)
-            points = np.concatenate([points, placed]) if extra.hosts is WALL else points
+            hung += [enclosing(placed)] * (extra.hosts is WALL)
     return replace(room, labels=tuple(labels), parts=parts)
 
 
@@ -128,7 +129,7 @@ def _made(extra: Extra, workshop: Workshop, angle: float, rng: np.random.Generat
     return workshop.pick(extra.label, angle, rng) if to_measure is None else to_measure
 
 
-def _thing(extra: Extra, workshop: Workshop | None, stock: dict[str, list[Points]], rng: np.random.Generator) -> Points:
+def _thing(extra: Extra, workshop: Workshop | None, stock: dict[str, list[Part]], rng: np.random.Generator) -> Points:
     """With its foot at the origin."""
     angle = rng.integers(4) * np.pi / 2 + rng.normal(0, 0.3)
     if workshop and _can_make(workshop, extra) and (extra.label not in stock or rng.random() < 0.7):
@@ -139,7 +140,7 @@ def _thing(extra: Extra, workshop: Workshop | None, stock: dict[str, list[Points
     return ((points - foot) @ turn_about_z(angle) * rng.uniform(0.85, 1.15)).astype(np.float32)
 
 
-def _hung(extra: Extra, wall: Points, room: Points, workshop: Workshop, rng: np.random.Generator) -> Points | None:
+def _hung(extra: Extra, wall: Part, room: Part, workshop: Workshop, rng: np.random.Generator) -> Points | None:
     """With its back to a stretch of wall that has nothing in front of it, if the place drawn is one."""
     bounds = enclosing(wall)
     across = int(sizes(bounds)[:2].argmin())

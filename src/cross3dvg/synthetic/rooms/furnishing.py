@@ -12,9 +12,9 @@ from cross3dvg.geometry.boxes import Bounds, Points, centers, enclosing, sizes
 from cross3dvg.objects.labels import canonical
 from cross3dvg.objects.tables import STRUCTURE, ObjectTable
 from cross3dvg.synthetic.furniture import DESIGNS
-from cross3dvg.synthetic.furniture.sketch import rectangle
 from cross3dvg.synthetic.furniture.workshop import Workshop
-from cross3dvg.synthetic.rooms.labelled import FEWEST_POINTS, TURNS, UNLABELLED, Room, turn_matrix
+from cross3dvg.synthetic.rooms.labelled import FEWEST_POINTS, TURNS, UNLABELLED, Part, Room, turn_matrix
+from cross3dvg.synthetic.solids import rectangle
 
 SURFACES = ("table", "desk", "counter", "kitchen counter", "coffee table")
 CHAIRS = ("chair", "office chair")
@@ -158,7 +158,7 @@ def _plane(bounds: Bounds, flat: int) -> Points:
     return rectangle(*spans).astype(np.float32)
 
 
-def _not_hidden(wall: Points, wall_bounds: Bounds, fittings: Bounds) -> Points:
+def _not_hidden(wall: Points, wall_bounds: Bounds, fittings: Float[np.ndarray, "fittings 6"]) -> Part:
     """A scanner sees no wall behind a picture or a cupboard, nor in a doorway."""
     depth = np.eye(3)[sizes(wall_bounds)[:2].argmin()] * 0.15 - 0.01
     lows, highs = fittings[:, :3] - depth, fittings[:, 3:] + depth

@@ -17,6 +17,9 @@ CAPPED_POINTS = range(800, 4097)
 """Thinned scans keep at most 4,096 points an object, which gives objects away by their density."""
 POINT_AREA = 0.0007
 
+Part = Float[np.ndarray, "_ 3"]
+"""Some points, however many the others have."""
+
 # The eight ways to turn and mirror a box: whether x and y swap, and their signs afterwards.
 TURNS = [(swap, x, y) for swap in (False, True) for x in (1, -1) for y in (1, -1)]
 
@@ -30,16 +33,19 @@ def turn_matrix(swap: bool, x_sign: int, y_sign: int) -> Float[np.ndarray, "3 3"
 class Room:
     name: str
     labels: tuple[str, ...]
-    parts: dict[int, Points]
+    parts: dict[int, Part]
     """The points of each row of `labels`, and of UNLABELLED."""
     is_drawn: bool = False
     """Some parts are ideal solids, hidden faces and all, which no scanner has seen yet."""
-    colors: dict[int, UInt8[np.ndarray, "points 3"]] | None = None
+    colors: dict[int, UInt8[np.ndarray, "_ 3"]] | None = None
     """Of each part's points, in a scan that has colour and has not been altered."""
 
     def cloud(self) -> tuple[Points, Int[np.ndarray, " points"]]:
         rows = np.repeat(list(self.parts), [len(points) for points in self.parts.values()])
         return np.concatenate(list(self.parts.values())), rows
+
+    def cloud_colors(self) -> UInt8[np.ndarray, "points 3"] | None:
+        return None if self.colors is None else np.concatenate(list(self.colors.values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +77,7 @@ def refilled(room: Room, rng: np.random.Generator) -> Room:
     return Room(room.name, room.labels, {row: _refilled(points, rng) for row, points in room.parts.items()})
 
 
-def _refilled(points: Points, rng: np.random.Generator) -> Points:
+def _refilled(points: Points, rng: np.random.Generator) -> Part:
     """Give a capped object its density back, with points between neighbours."""
     if len(points) not in CAPPED_POINTS:
         return points

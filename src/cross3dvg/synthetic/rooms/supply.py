@@ -31,6 +31,8 @@ class Mix(NamedTuple):
     """Scans with nothing swapped or added, whose fine detail no imitation has."""
     painted: float = 0
     real_colour: float = 0
+    retaken: float = 0
+    """Scans as their own scanner might see them again, with some objects in other proportions."""
 
 
 class RoomSupply:
@@ -47,6 +49,8 @@ class RoomSupply:
         """A room, as some scanner sees it."""
         if self.coloured and rng.random() < mix.real_colour:
             return retaken(self.coloured[rng.integers(len(self.coloured))], rng)
+        if mix.retaken and rng.random() < mix.retaken:
+            return retaken(reshaped(self.scans[rng.integers(len(self.scans))], rng.uniform(0, 1), rng), rng)
         is_plain, is_painted = rng.random() < mix.plain, rng.random() < mix.painted
         room = self.draw_plain(rng) if is_plain else self.draw(rng)
         room = with_flat_things(room, rng) if is_painted else room

@@ -1,23 +1,24 @@
 """What a depth scanner makes of a room: the surface that its viewpoints see, fused on a grid and meshed."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Int
 
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.geometry.kernels import kernel
 from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
 from cross3dvg.geometry.voxels import voxelise
-from cross3dvg.rendering.rasteriser import seen_from
+from cross3dvg.synthetic.scanners.coverage import Eyes, sight
 
 NEIGHBOURS = 8
 WINDOW = 4
 """A point reaches this many grid nodes along each axis."""
 
+Vertices = Float[np.ndarray, "vertices 3"]
 Sources = Int[np.ndarray, " vertices"]
 """For each vertex, an input point that lies by it."""
 
 
-def viewpoints(points: Points, count: int, rng: np.random.Generator) -> Points:
+def viewpoints(points: Points, count: int, rng: np.random.Generator) -> Eyes:
     """Places at hand height with room to stand."""
     sample = points[rng.integers(len(points), size=1500)]
     first, second = sample[rng.integers(len(sample), size=(2, 3 * count))]
@@ -27,13 +28,14 @@ def viewpoints(points: Points, count: int, rng: np.random.Generator) -> Points:
     return places[np.argsort(-np.minimum(clearance, 0.45), kind="stable")[:count]].astype(np.float32)
 
 
-def fused(points: Points, eyes: Points, cell: float, blur: float, least_support: float) -> tuple[Points, Sources]:
+def fused(points: Points, eyes: Eyes, cell: float, blur: float, least_support: float) -> tuple[Vertices, Sources]:
     """Mesh vertices. Edges come out rounded, narrow gaps closed, and thin parts swollen or gone.
 
     `blur` is in cells. `least_support` is the share of a full plane's weight that a vertex needs.
     """
     thinned, sources, normals, _, reach = _surface(points, 0.9 * cell)
-    sides = _sides_seen(thinned, normals, eyes, cell)
+    facing = sight(thinned, normals, eyes, cell)
+    sides = np.sign(facing.max(0) + facing.min(0))
     seen = np.flatnonzero(sides)
     if not len(seen):
         return thinned, sources
@@ -47,7 +49,7 @@ def fused(points: Points, eyes: Points, cell: float, blur: float, least_support:
     return (vertices * cell + origin).astype(np.float32), sources[seen[owners]]
 
 
-def simplified(points: Points, cell: float, rng: np.random.Generator) -> tuple[Points, Sources]:
+def simplified(points: Points, cell: float, rng: np.random.Generator) -> tuple[Vertices, Sources]:
     """A decimated mesh's vertices: few where the surface is flat."""
     vertices, sources, _, curvature, _ = _surface(points, cell)
     shares = np.minimum(np.exp(rng.uniform(np.log(0.08), np.log(0.8))) + curvature * rng.uniform(4, 25), 1)
@@ -63,21 +65,13 @@ def simplified(points: Points, cell: float, rng: np.random.Generator) -> tuple[P
     return vertices[kept], sources[kept]
 
 
-def _surface(points: Points, cell: float) -> tuple[Points, Sources, Points, np.ndarray, np.ndarray]:
+def _surface(points: Points, cell: float) -> tuple[Vertices, Sources, Vertices, np.ndarray, np.ndarray]:
     """One point a cell, with its source, its normal, its curvature and the distance to its farthest neighbour."""
     voxels = voxelise(points, cell)
     sources = np.empty(len(voxels.points), int)
     sources[voxels.of_point] = np.arange(len(points))
     neighbours, distances = nearest_neighbours(voxels.points, NEIGHBOURS, 2.4 * cell, doublings=1)
     return voxels.points, sources, *surface_normals(voxels.points, neighbours), distances[:, -1]
-
-
-def _sides_seen(points: Points, normals: Points, eyes: np.ndarray, spacing: float) -> Float[np.ndarray, " points"]:
-    """1 or -1 for the side of each normal that is seen best, and 0 where no viewpoint sees the point."""
-    towards = eyes @ normals.T - np.einsum("nc,nc->n", points, normals)
-    squared_distances = (eyes**2).sum(1, keepdims=True) - 2 * eyes @ points.T + np.einsum("nc,nc->n", points, points)
-    facing = towards * seen_from(eyes, points, spacing) / (squared_distances + 1e-3)
-    return np.sign(facing.max(0) + facing.min(0))
 
 
 @kernel

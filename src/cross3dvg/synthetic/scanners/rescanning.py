@@ -11,6 +11,7 @@ from cross3dvg.geometry.boxes import Bounds, Points
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.synthetic.noise import smooth_field, warped
 from cross3dvg.synthetic.rooms.labelled import UNLABELLED, LabelledCloud, Room
+from cross3dvg.synthetic.scanners.coverage import held_low, holed
 from cross3dvg.synthetic.scanners.fusion import fused, simplified, viewpoints
 
 FEWEST_VERTICES = 8
@@ -43,9 +44,9 @@ def rescan(
         keep(points.compress(kept, 0), kept)
 
     if rng.random() < (0.6 if is_coarse else 0.25):
-        keep_where(smooth_field(points, 1.2, rng) < rng.uniform(1.0, 2.2))
+        keep_where(holed(points, rng))
     if rng.random() < (0.25 if is_coarse else 0.12):
-        keep_where(points[:, 2] < rng.uniform(1.3, 2.3) + 0.2 * smooth_field(points, 2.0, rng))
+        keep_where(held_low(points, (1.3, 2.3), rng))
     cell = rng.uniform(*(COARSE_CELLS if is_coarse else FINE_CELLS))
     if room.is_drawn or (is_coarse and rng.random() < 0.8):
         eyes = viewpoints(points, int(rng.integers(4, 9)) if rng.random() < 0.3 else 14, rng)
@@ -70,7 +71,7 @@ def retaken(room: Room, rng: np.random.Generator) -> LabelledCloud:
     points, rows = room.cloud()
     points = _posed(points, rng)
     bounds, kept = _object_bounds(points, rows, len(room.labels)), rng.random(len(points)) < rng.uniform(0.7, 1)
-    colors = None if room.colors is None else np.concatenate(list(room.colors.values()))[kept]
+    colors = None if (colors := room.cloud_colors()) is None else colors[kept]
     return LabelledCloud(room.name, room.labels, warped(points[kept], 0.5, 0.008, rng), rows[kept], bounds, colors)
 
 
