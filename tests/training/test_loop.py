@@ -10,7 +10,7 @@ from training import toy_task
 from training.toy_task import SCHEDULE, TWO_PROCESSES, ToyTask
 
 from cross3dvg.errors import InputError
-from cross3dvg.training.loop import train
+from cross3dvg.training.loop import pausing_after, train
 
 
 def trained(folder, schedule=SCHEDULE, **options):
@@ -26,6 +26,27 @@ def saved(folder):
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     return trained(tmp_path_factory.mktemp("unbroken"))
+
+
+def test_a_paused_run_resumes_to_the_same_weights(tmp_path, unbroken):
+    with pausing_after(0):
+        trained(tmp_path)
+        pytest.fail("the rest of the block ran")
+    assert saved(tmp_path)["step"] == 1
+    torch.testing.assert_close(trained(tmp_path), unbroken, rtol=0, atol=0)
+
+
+def test_a_checkpoint_resumes_after_its_network_was_renamed_and_grew(tmp_path, unbroken):
+    with pausing_after(0):
+        trained(tmp_path)
+    state = saved(tmp_path)
+    state["weights"] = {name.replace("layers", "stack"): values for name, values in state["weights"].items()}
+    torch.save(state, tmp_path / "checkpoint.pt")
+    task = ToyTask()
+    task.current_name = lambda name: name.replace("stack", "layers")
+    task.objective.first_of_all = torch.nn.Parameter(torch.zeros(5))
+    train(task, SCHEDULE, tmp_path)
+    torch.testing.assert_close(task.objective.state_dict(), unbroken | {"first_of_all": torch.zeros(5)}, rtol=0, atol=0)
 
 
 def test_the_logged_loss_falls(tmp_path):

@@ -32,6 +32,10 @@ class DefaultNetworks:
     more_classes: Sequence[str] = ()
     """What the finders name beside `classes`. To the localisers these are labels like any user's."""
 
+    @property
+    def finder_classes(self) -> list[str]:
+        return [*self.classes, *self.more_classes]
+
     @classmethod
     def read(cls, folder: Path) -> "DefaultNetworks":
         record = RunRecord.read(folder)

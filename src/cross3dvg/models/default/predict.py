@@ -34,11 +34,11 @@ class DefaultModel:
     @cached_property
     def finder(self) -> "Finder":
         """Loaded late: tables and saved scenes need neither it nor numba."""
-        from cross3dvg.models.finder.predict import Finder
+        from cross3dvg.models.finder.predict import Finder, FinderOptions
 
         settings = self.record.settings
         classes = self.classes + settings.get("more_classes", [])
-        return Finder(self._runners("finder"), classes, settings.get("sees_colour", False))
+        return Finder(self._runners("finder"), classes, FinderOptions.of(settings))
 
     def find(self, scan: Scan) -> ObjectTable:
         return self.finder.find(scan.points, scan.colors)

@@ -38,7 +38,7 @@ class DefaultTraining:
     """After the fold, the finders and the localisers can train side by side in two processes."""
     seed: int = 0
     start: Path | None = None
-    """A finished run to go on from, in place of the 'finder' stage and of new localisers; "bundled" is our own."""
+    """A finished run to go on from, in place of the first two stages and of new localisers; "bundled" is our own."""
     minutes: float | None = None
     """Save a checkpoint and stop after this long."""
     workers: int = 0

@@ -12,6 +12,7 @@ from cross3dvg.models.default.networks import DefaultNetworks
 from cross3dvg.models.default.settings import DefaultTraining
 from cross3dvg.models.default.stage_weights import load_weights
 from cross3dvg.models.default.training_rooms import TrainingRooms
+from cross3dvg.models.finder.predict import FinderOptions
 from cross3dvg.models.finder.train import load_joint_finders, train_finders, train_fold, train_jointly
 from cross3dvg.models.localiser.network import LocaliserNetworks
 from cross3dvg.models.localiser.text import Lexicon
@@ -43,7 +44,9 @@ def train_default(settings: DefaultTraining) -> None:
                 run(settings, rooms)
         if "export" in settings.stages and processes().is_main_process:
             _trained(settings, rooms).write(
-                settings.out, sorted(rooms.dataset.datasets), recorded | {"sees_colour": True}
+                settings.out,
+                sorted(rooms.dataset.datasets),
+                recorded | FinderOptions(sees_colour=True, turns=True)._asdict(),
             )
 
 

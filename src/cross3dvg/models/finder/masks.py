@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Integer
 
 from cross3dvg.objects.tables import Mask
 
@@ -16,7 +16,7 @@ LEAST_VOTE = 0.4
 class Members:
     """What the proposals of one scale hold. Each holds a run of places in the merge tree's order."""
 
-    place_of_point: Int[np.ndarray, " points"]
+    place_of_point: Integer[np.ndarray, " points"]
     starts: Int[np.ndarray, " proposals"]
     stops: Int[np.ndarray, " proposals"]
 

@@ -1,10 +1,11 @@
 """The finder at inference: a cloud in the room frame gives a table of objects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import UInt8
@@ -12,6 +13,7 @@ from jaxtyping import UInt8
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.models.finder.choosing import OBJECTS_IN_A_ROOM, STRUCTURE_SHARE, NamedBoxes, choose_objects
+from cross3dvg.models.finder.headings import own_heading, turned, turned_bounds
 from cross3dvg.models.finder.linkage import MergeTree
 from cross3dvg.models.finder.masks import Members, within
 from cross3dvg.models.finder.proposals import soft_nms
@@ -36,10 +38,24 @@ MEMBER_VOTE = 0.3
 THINNEST = 0.01
 
 
+class FinderOptions(NamedTuple):
+    """A run's record has these. One that lacks them answers as it did when it was trained."""
+
+    sees_colour: bool = False
+    turns: bool = False
+    """Turn each room to its own heading."""
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "FinderOptions":
+        return cls(*(settings.get(name, False) for name in cls._fields))
+
+
 class Finder:
-    def __init__(self, members: Sequence[RunNetwork], classes: Sequence[str], sees_colour: bool = False) -> None:
+    def __init__(
+        self, members: Sequence[RunNetwork], classes: Sequence[str], options: FinderOptions | None = None
+    ) -> None:
         """The members take the scales in turn."""
-        self.members, self.sees_colour = members, sees_colour
+        self.members, self.options = members, options or FinderOptions()
         self.classes = np.array(classes)
 
     def find(self, points: Points, colors: UInt8[np.ndarray, "points 3"] | None = None) -> ObjectTable:
@@ -51,7 +67,9 @@ class Finder:
         for tile in track(tiles, "Finding objects") if len(tiles) > 1 else tiles:
             rows = tile.rows()
             local = np.subtract(points[rows], tile.origin, dtype=float).astype(np.float32)
-            found = self._find_in_tile(local, None if colors is None else colors[rows])
+            heading = own_heading(local) if self.options.turns else 0
+            found = self._find_in_tile(turned(local, -heading), None if colors is None else colors[rows])
+            found = replace(found, bounds=turned_bounds(found.bounds, heading))
             if isinstance(rows, np.ndarray):
                 found = replace(found, masks=tuple(within(rows, mask) for mask in found.masks or ()))
             tables.append(replace(found, bounds=found.bounds + np.tile(tile.origin, 2)))
@@ -60,7 +78,7 @@ class Finder:
 
     def _find_in_tile(self, points: Points, colors: np.ndarray | None) -> ObjectTable:
         with ThreadPoolExecutor(len(SCALES)) as pool:
-            cloud = Cloud(points, colors if self.sees_colour else None, pool.map)
+            cloud = Cloud(points, colors if self.options.sees_colour else None, pool.map)
             rooms = max(1, float(cloud.areas.sum()) / ROOM_SURFACE)
             thresholds = SCALES + SECOND_SCALES * bool(np.median(cloud.areas) > SPARSE_POINT_AREA)
             proposed = pool.map(partial(self._propose, cloud, colors, rooms), cycle(self.members), thresholds)

@@ -46,7 +46,7 @@ def load_joint_finders(settings: DefaultTraining, rooms: TrainingRooms) -> tuple
 
 
 def train_fold(settings: DefaultTraining, rooms: TrainingRooms) -> None:
-    if is_finished(settings.out / "fold"):
+    if settings.start or is_finished(settings.out / "fold"):
         return
     torch.manual_seed(settings.seed)
     networks = FinderNetworks(settings.finder_width, len(rooms.classes))

@@ -1,0 +1,26 @@
+"""Quarter turns about the upright, and a heading that a room has by its own shape."""
+
+import numpy as np
+from jaxtyping import Float
+
+from cross3dvg.geometry.boxes import Bounds, Points
+
+
+def own_heading(points: Points) -> int:
+    """The quarter turns from +x to the side on which a centred cloud's points lie thickest.
+
+    The networks are only nearly indifferent to a turn. Shown every room at this heading, they give the same answer
+    whichever way it came.
+    """
+    x, y = points[:, 0].mean(dtype=float), points[:, 1].mean(dtype=float)
+    return int(np.argmax([x, y, -x, -y]))
+
+
+def turned(points: Float[np.ndarray, "*points 3"], quarters: int) -> Float[np.ndarray, "*points 3"]:
+    """Anticlockwise, and exactly."""
+    cos, sin = (1, 0, -1, 0)[quarters % 4], (0, 1, 0, -1)[quarters % 4]
+    return points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], points.dtype)
+
+
+def turned_bounds(bounds: Bounds, quarters: int) -> Bounds:
+    return np.sort(turned(bounds.reshape(-1, 2, 3), quarters), 1).reshape(bounds.shape)
