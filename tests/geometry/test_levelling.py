@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.errors import InputError
+from cross3dvg.errors import InputError, RoomFrameError
 from cross3dvg.geometry.conventions import AXIS_TURNS, METRES_IN
 from cross3dvg.geometry.levelling import find_room_frame, floor_height, stated_frame
 from cross3dvg.scans.levelling import level
 from cross3dvg.scans.reading import read_scan
+from cross3dvg.synthetic.buildings import roofed
 from cross3dvg.synthetic.demo_room import demo_room
 
 
@@ -140,6 +141,32 @@ def test_the_user_is_believed_and_the_tilt_is_still_found(room):
     assert tilt_of(frame.rotation @ turn) > 179
 
 
+@pytest.mark.parametrize("spelling", [np.array, list, lambda up: ",".join(map(str, up))])
+def test_a_measured_up_points_at_the_ceiling_and_is_fitted_to_the_floor(room, spelling):
+    turn = pose("-x", heading=30, tilt=41)
+    accelerometer = 9.81 * turn[:, 2] + [0.1, -0.1, 0.15]
+    assert tilt_of(find_room_frame(room @ turn.T, up=spelling(accelerometer)).rotation @ turn) < 0.3
+    np.testing.assert_allclose(stated_frame(spelling(9.81 * turn[:, 2])).rotation[2], turn[:, 2])
+
+
+def test_a_measured_up_is_believed_against_the_floor(room):
+    up = pose(tilt=8)[:, 2]
+    assert find_room_frame(room, up=up).rotation[2] @ up == pytest.approx(1)
+
+
+@pytest.mark.parametrize("stated", [{}, {"up": "z", "unit": "m"}])
+@pytest.mark.parametrize(
+    ("degrees", "sides"), [(20, (0, 2)), (33, (1, 3)), (45, (0, 2)), (30, (0, 1, 2, 3)), (25, (0,))]
+)
+def test_a_roof_is_not_taken_for_the_floor(room, degrees, sides, stated):
+    turn = pose(heading=25, tilt=4)
+    frame = find_room_frame(roofed(room, np.random.default_rng(0), degrees, sides) @ turn.T, **stated)
+    assert frame.scale == pytest.approx(1)
+    assert tilt_of(frame.rotation @ turn) < 1
+    assert frame.floors.heights == (0,)
+    assert abs(frame.matrix[2, 3]) < 0.05
+
+
 NOT_ROOMS = {
     "ten points": lambda rng: rng.random((10, 3)),
     "one spot": lambda rng: np.ones((5000, 3)),
@@ -155,7 +182,7 @@ NOT_ROOMS = {
 def test_what_is_not_a_room_needs_both_up_and_unit(shape):
     points = NOT_ROOMS[shape](np.random.default_rng(0))
     for stated in ({}, {"up": "y"}, {"unit": "cm"}):
-        with pytest.raises(InputError, match=r"does not look like a room.*--up and --unit"):
+        with pytest.raises(RoomFrameError, match=r"does not look like a room.*state up and the unit"):
             find_room_frame(points, **stated)
     frame = find_room_frame(points, up="y", unit="cm")
     np.testing.assert_array_equal(frame.matrix[:3, :3], stated_frame("y", "cm").matrix[:3, :3])
@@ -164,7 +191,7 @@ def test_what_is_not_a_room_needs_both_up_and_unit(shape):
 
 def test_a_bare_box_has_no_up_until_it_is_given():
     turn = pose("+x", 30, 20)
-    with pytest.raises(InputError, match="cannot tell which way is up"):
+    with pytest.raises(RoomFrameError, match="cannot tell which way is up"):
         find_room_frame(bare_box() @ turn.T)
     assert tilt_of(find_room_frame(bare_box() @ turn.T, up="x").rotation @ turn) < 0.3
 
@@ -188,7 +215,11 @@ def test_stated_frames(up, unit, expected):
     np.testing.assert_allclose(stated_frame(up, unit).to_room(np.array([[1.0, 2, 3]]))[0], expected)
 
 
-@pytest.mark.parametrize("stated", [{"up": "w"}, {"up": ""}, *({"unit": bad} for bad in ("cubit", "0", "-1", "nan"))])
+@pytest.mark.parametrize(
+    "stated",
+    [{"up": bad} for bad in ("w", "", [0, 0, 0], [0, 1], [0, np.nan, 1])]
+    + [{"unit": bad} for bad in ("cubit", "0", "-1", "nan")],
+)
 def test_unknown_axes_and_units_are_named(stated):
     with pytest.raises(InputError, match=f"{next(iter(stated))} must be"):
         stated_frame(**stated)

@@ -18,6 +18,7 @@ COMMANDS = {
     "objects": "List the objects of a scan, and save the scene for later.",
     "align": "Find a scan's up axis, floor, walls and unit.",
     "serve": "Ask scans in the browser, or over HTTP.",
+    "mcp": "Let a language model's agent ask, measure and correct scans.",
     "annotate": "Collect and verify descriptions in the browser.",
     "prepare": "Turn an official dataset download into a set.",
     "stats": "Compare sets by their counts, words and classes.",

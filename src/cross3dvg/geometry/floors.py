@@ -58,16 +58,24 @@ class Floors:
         places, place_of_point = _plan_places(points)
         least = np.full(len(points), np.inf)
         for row, level in enumerate(levels):
-            beside = np.full(len(places), np.inf)
-            for rectangle in self.rectangles[self.rectangles[:, 4] == level]:
-                gaps = np.maximum(np.maximum(rectangle[:2] - places, places - rectangle[2:4]), 0)
-                beside = np.minimum(beside, np.hypot(*gaps.T))
             rise = points[:, 2] - level
-            cost = beside[place_of_point] + np.maximum(COST_ABOVE * (rise - HEADROOM), 0)
+            cost = self._beside(places, level)[place_of_point] + np.maximum(COST_ABOVE * (rise - HEADROOM), 0)
             cost += np.maximum(-COST_BELOW * (rise + THICKNESS), 0) * (row > 0)
             chosen[cost <= least] = row
             least = np.minimum(least, cost)
         return chosen
+
+    def distances_beside(self, points: Points, level: float) -> Float[np.ndarray, " points"]:
+        """How far each point lies outside the plan of the level at this height."""
+        places, place_of_point = _plan_places(points)
+        return self._beside(places, level)[place_of_point]
+
+    def _beside(self, places: Float[np.ndarray, "places 2"], level: float) -> Float[np.ndarray, " places"]:
+        distances = np.full(len(places), np.inf)
+        for rectangle in self.rectangles[self.rectangles[:, 4] == level]:
+            gaps = np.maximum(np.maximum(rectangle[:2] - places, places - rectangle[2:4]), 0)
+            distances = np.minimum(distances, np.hypot(*gaps.T))
+        return distances
 
     def _storey_at(self, levels: np.ndarray) -> np.ndarray:
         return np.asarray(np.searchsorted(self.heights, levels, side="right") - 1)

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from jaxtyping import Float
 
-from cross3dvg.geometry.boxes import Bounds, Box, Points, centers, sizes
+from cross3dvg.geometry.boxes import Bounds, Box, centers, sizes
 from cross3dvg.geometry.floors import Floors
+
+Places = Float[np.ndarray, "*points 3"]
 
 
 @dataclass(frozen=True, eq=False)
 class RoomFrame:
-    """The similarity from an input's own frame to the room frame."""
+    """The similarity from an input's own coordinates to the room frame."""
 
     matrix: Float[np.ndarray, "4 4"] = field(default_factory=lambda: np.eye(4))
     notes: tuple[str, ...] = ()
@@ -26,7 +28,7 @@ class RoomFrame:
         origin: Float[np.ndarray, "3"] | None = None,
         notes: tuple[str, ...] = (),
     ) -> "RoomFrame":
-        """The rows of `rotation` are the room's axes, and `origin` is its origin, in the input's frame."""
+        """The rows of `rotation` are the room's axes, and `origin` is its origin, in the input's coordinates."""
         matrix = np.eye(4)
         matrix[:3, :3] = scale * rotation
         if origin is not None:
@@ -42,12 +44,12 @@ class RoomFrame:
     def rotation(self) -> Float[np.ndarray, "3 3"]:
         return self.matrix[:3, :3] / self.scale
 
-    def to_room(self, points: Points) -> Points:
+    def to_room(self, points: Places) -> Places:
         moved = points @ self.matrix[:3, :3].T
         moved += self.matrix[:3, 3]
         return moved
 
-    def to_input(self, points: Points) -> Points:
+    def to_input(self, points: Places) -> Places:
         return (points - self.matrix[:3, 3]) @ self.rotation / self.scale
 
     def pose_to_room(self, pose: Float[np.ndarray, "4 4"]) -> Float[np.ndarray, "4 4"]:

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
@@ -21,6 +21,9 @@ from cross3dvg.models.registry import open_model
 from cross3dvg.models.runs import BUNDLED_RUN, RunRecord
 from cross3dvg.objects.tables import ObjectTable, read_table_json
 from cross3dvg.scans.scan import Scan
+
+if TYPE_CHECKING:
+    from cross3dvg.grounding.live import Stream
 
 SCAN_JSON_KEYS = {"frames", "asset"}
 """A JSON object with one of these is nerfstudio's transforms.json or a glTF, not a table."""
@@ -73,6 +76,12 @@ class Grounder:
             previous = self._open(previous, align, None, None, None)
         scene = self._open(source, align, up, unit, frames)
         return (scene if previous is None else scene.following(previous)).prepare()
+
+    def live(self, up: Up = "z") -> "Stream":
+        """A room that is scanned as it is asked: add depth frames or sweeps, in metres, and take `scene()` at will."""
+        from cross3dvg.grounding.live import Stream
+
+        return Stream(self.model, up)
 
     def _open(self, source: Source, align: bool, up: Up | None, unit: Unit, frames: str | Path | None) -> Scene:
         name, listing = "objects", None

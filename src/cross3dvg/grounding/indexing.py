@@ -1,33 +1,108 @@
-"""From a scan in its own frame to its objects in the room frame."""
+"""From a scan in its own coordinates to its objects in the room frame.
 
-from dataclasses import replace
+The room's shape suggests up and the scale. Where it leaves either in doubt, the finder runs again, and its confidence
+and the furniture's sizes decide.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
 from cross3dvg.errors import InputError
-from cross3dvg.geometry.conventions import Up, stated_frame
-from cross3dvg.geometry.levelling import floor_height
+from cross3dvg.geometry.conventions import METRES_IN, Up, stated_frame
+from cross3dvg.geometry.levelling.finding import Levelling, levellings, settle
 from cross3dvg.geometry.room_frame import RoomFrame
+from cross3dvg.grounding.appearance import AppearanceModel
+from cross3dvg.grounding.by_level import find_by_level
+from cross3dvg.grounding.furniture_sizes import log_confidence, size_evidence
 from cross3dvg.models.protocol import Model
 from cross3dvg.objects.tables import ObjectTable
-from cross3dvg.scans.levelling import level
+from cross3dvg.scans.levelling import known_unit, naming
 from cross3dvg.scans.scan import Scan
+
+CONFIDENCE_WEIGHT = 4.0
+WORTH_A_TRY = 1.0
+"""Another scale is tried if its log odds are within this of the named unit's: a right scale reveals more evidence."""
+SAME_SCALE = 0.07
+MOST_SCALES = 3
+RECOGNISABLE = 0.9
+"""At a scale that is wrong by more than this logarithm, the objects' names say nothing of the true one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The objects as found with one way up and one scale."""
+
+    levelling: Levelling
+    scale: float
+    room: RoomFrame
+    scan: Scan
+    table: ObjectTable
+
+    @classmethod
+    def run(cls, model: Model, scan: Scan, levelling: Levelling, scale: float) -> "Trial":
+        room = levelling.room_frame(scale)
+        placed = scan.in_room_frame(room)
+        return cls(levelling, scale, room, placed, find_by_level(model, placed, room.floors))
+
+    @property
+    def merit(self) -> float:
+        """Log odds against other trials of the same scan."""
+        merit = np.log(self.levelling.up_probability) + CONFIDENCE_WEIGHT * log_confidence(self.table, self.scale)
+        if (odds := self.levelling.scale_odds) is not None:
+            merit += odds.log_odds[odds.scales == self.scale].max() - odds.log_odds.max()
+        return float(merit + size_evidence(self.table, self.room.floors, np.ones(1))[0])
+
+    def suggested_scale(self) -> float:
+        """By the room's shape and the furniture's sizes together."""
+        if (odds := self.levelling.scale_odds) is None:
+            return self.scale
+        factors = odds.scales / self.scale
+        evidence = size_evidence(self.table, self.room.floors, factors) * (np.abs(np.log(factors)) < RECOGNISABLE)
+        evidence -= WORTH_A_TRY * (odds.scales == self.scale) * (self.scale in METRES_IN.values())
+        return float(odds.scales[np.argmax(odds.log_odds + evidence)])
 
 
 def find_objects(
     model: Model, scan: Scan, align: bool, up: Up | None, unit: str | float | None, name: object
 ) -> tuple[ObjectTable, RoomFrame, Scan]:
-    """The objects, the room frame, and the scan in that frame. Messages name the input as `name`."""
-    room = level(scan, up, unit, name) if align else _on_the_floor(scan, stated_frame(up, unit))
-    scan = scan.in_room_frame(room)
-    try:
-        return model.find(scan), room, scan
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
+    """The objects, the room frame, and the scan in it. Messages name the input as `name`."""
+    with naming(name):
+        if align:
+            best = best_trial(by_shape(model), scan, up, unit)
+            table, room, scan = best.table, best.room, best.scan
+        else:
+            room = settle(scan.points, stated_frame(up, known_unit(scan, unit)))
+            scan = scan.in_room_frame(room)
+            table = find_by_level(by_shape(model), scan, room.floors)
+        if isinstance(model, AppearanceModel):
+            table = model.look(scan, table, room.floors)
+    return table, room, scan
 
 
-def _on_the_floor(scan: Scan, stated: RoomFrame) -> RoomFrame:
-    """The stated frame, moved so that the floor is at zero and the room at the origin."""
-    points, matrix = stated.to_room(scan.points), stated.matrix.copy()
-    matrix[:3, 3] = -np.array([np.median(points[:, 0]), np.median(points[:, 1]), floor_height(points)])
-    return replace(stated, matrix=matrix)
+def by_shape(model: Model) -> Model:
+    """The model without its look at pictures, which is too slow to take more than once."""
+    return model.base if isinstance(model, AppearanceModel) else model
+
+
+def best_trial(model: Model, scan: Scan, up: Up | None, unit: str | float | None) -> Trial:
+    ways_up = levellings(scan.points, up, known_unit(scan, unit), scan.usual_up, scan.usual_unit)
+    likeliest = next(ways_up)
+    best = Trial.run(model, scan, likeliest, likeliest.scale)
+    # A second guess may be so wrong that the finder refuses it.
+    with suppress(InputError):
+        for other in ways_up:
+            best = max(best, Trial.run(model, scan, other, other.scale), key=lambda trial: trial.merit)
+    latest, tried = best, [best.scale]
+    with suppress(InputError):
+        while len(tried) < MOST_SCALES:
+            scale = latest.suggested_scale()
+            if np.abs(np.log(np.divide(tried, scale))).min() < SAME_SCALE:
+                break
+            tried.append(scale)
+            latest = Trial.run(model, scan, best.levelling, scale)
+            # One estimate refines another, but a named unit has to be beaten.
+            is_refinement = best.scale not in METRES_IN.values() and scale not in METRES_IN.values()
+            best = latest if is_refinement or latest.merit > best.merit else best
+    return best

@@ -8,59 +8,88 @@ from typing import NamedTuple
 import numpy as np
 import torch
 import tyro
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy.spatial.transform import Rotation
 
 from cross3dvg.datasets.sets import PreparedSet, room_of
 from cross3dvg.files import replacing
 from cross3dvg.geometry.boxes import Points
-from cross3dvg.geometry.levelling.axes import main_axes
+from cross3dvg.geometry.levelling.axes import candidate_axes, directions_along
 from cross3dvg.geometry.levelling.features import LOG_STEP, ROOM_SIZES, room_size, size_features, up_features
-from cross3dvg.geometry.levelling.floor import floor_level, frame_on_floor
+from cross3dvg.geometry.levelling.floor import axes_on_floor, floor_level
 from cross3dvg.geometry.levelling.scorers import WEIGHTS
-from cross3dvg.geometry.levelling.surface import Surface, survey
+from cross3dvg.geometry.levelling.surface import SurfaceSamples, survey
 from cross3dvg.progress import track
+from cross3dvg.synthetic import buildings
 from cross3dvg.synthetic.scanners.other_scanners import Room, rescanned
 
-HELD_OUT_ROOM = "scene0000"
+HELD_OUT_ROOMS = {f"scene{number:04}" for number in (0, 4, 7, 8, 9, 10)}
 FEWEST_POINTS = 2000
-HIDDEN, EPOCHS, BATCH, DROPOUT = 48, 30, 64, 0.25
+ROOFED_SHARE, STACKED_SHARE, SPLIT_SHARE = 0.14, 0.18, 0.1
+UP_CHOICES = 18
+"""The ways up of the three most faced sets of axes."""
+HIDDEN, EPOCHS, BATCH, DROPOUT = 96, 40, 64, 0.15
 
 
 class Example(NamedTuple):
-    """Each scorer's features for every choice, and the chance of each choice that it should learn."""
+    """A scorer's features for each choice, the probability that it should give each, and which choices there are."""
 
-    ups: Float[np.ndarray, "6 features"]
-    true_up: Float[np.ndarray, "6"]
-    sizes: Float[np.ndarray, "sizes features"]
-    true_size: Float[np.ndarray, " sizes"]
+    features: Float[np.ndarray, "choices features"]
+    probabilities: Float[np.ndarray, " choices"]
+    is_open: Bool[np.ndarray, " choices"]
 
 
-def examples_of(points: Points, rng: np.random.Generator) -> Iterator[Example]:
-    """What levelling sees of these points, which are in metres with z up, once they are turned at random."""
+def in_a_building(room: Room, rng: np.random.Generator) -> buildings.Built:
+    """The room as some scanner sees it; at times under a roof, beside a split level, or among storeys, even bare."""
+    is_roofed, is_stacked, is_split = rng.random(3) < (ROOFED_SHARE, STACKED_SHARE, SPLIT_SHARE)
+    points = room.points if (is_roofed or is_stacked or is_split) and rng.random() < 0.6 else rescanned(room, rng)
+    if len(points) < FEWEST_POINTS:
+        return points
+    wing = points * [1, -1, 1]
+    if is_stacked:
+        bare = np.vstack([room.points[room.is_wall], buildings.level_sheet(room.points, rng)])
+        others = [bare if rng.random() < 0.6 else points * [-1, 1, 1] for _ in range(1 + (rng.random() < 0.2))]
+        others.insert(len(others) if rng.random() < 0.7 else 0, points)
+        points = buildings.stacked(others, rng.uniform(0.15, 0.7))[0]
+    if is_split:
+        wing[:, 0] += points[:, 0].max() - wing[:, 0].min() + rng.uniform(0, 0.2)
+        points = np.vstack([points, wing + np.array([0, 0, rng.uniform(0.2, 1.6) * rng.choice([-1, 1, 1])])])
+    if is_roofed:
+        sides = [(0, 2), (1, 3), (0, 2), (1, 3), (0, 1, 2, 3), (0,)][rng.integers(6)]
+        points = buildings.roofed(points, rng, rng.uniform(12, 52 if len(sides) > 1 else 30), sides)
+    return points
+
+
+def examples_of(points: Points, rng: np.random.Generator) -> Iterator[tuple[Example, Example]]:
+    """For the scorers of up and size: these points, which are in metres with z up, once they are turned at random."""
     turn = Rotation.from_quat(rng.normal(size=4)).as_matrix()
     tiles = survey(points @ turn.T).tiles if len(points) >= FEWEST_POINTS else []
     if not tiles:
         return
-    surface = Surface.joined(tiles)
-    axes = main_axes(surface)
-    choices = np.concatenate([axes, -axes])
-    agreement = choices @ turn[:, 2]
-    if agreement.max() < np.cos(np.radians(20)):
+    surface = SurfaceSamples.joined(tiles)
+    candidates = candidate_axes(surface)[: UP_CHOICES // 6]
+    directions, is_new = directions_along(candidates)
+    agreement = is_new * (directions @ turn[:, 2])
+    if agreement.max() < np.cos(np.radians(12)):
         return
-    frame = frame_on_floor(surface, choices[agreement.argmax()])
+    level_axes, padding = axes_on_floor(surface, directions[agreement.argmax()]), (0, UP_CHOICES - len(directions))
     for tile in tiles:
-        level = tile.turned(frame)
+        ups = np.pad(np.concatenate([up_features(tile.turned(axes)) for axes in candidates]), (padding, (0, 0)))
+        level = tile.turned(level_axes)
         floor = floor_level(level)
         true_size = torch.tensor(-((np.log(ROOM_SIZES / room_size(level, floor)[0]) / LOG_STEP) ** 2)).softmax(0)
-        true_up = np.eye(6)[agreement.argmax()]
-        yield Example(up_features(tile.turned(axes)), true_up, size_features(level, floor), true_size.numpy())
+        yield (
+            Example(ups, np.eye(UP_CHOICES)[agreement.argmax()], np.pad(is_new, padding)),
+            Example(size_features(level, floor), true_size.numpy(), np.ones(len(ROOM_SIZES), bool)),
+        )
 
 
-def fit_scorer(name: str, features: np.ndarray, chances: np.ndarray) -> dict[str, np.ndarray]:
+def fit_scorer(name: str, examples: list[Example]) -> dict[str, np.ndarray]:
     """One hidden layer that scores each choice alone, trained on a softmax over the choices."""
-    mean, spread = features.mean((0, 1)), features.std((0, 1)) + 0.02
-    inputs, targets = torch.tensor((features - mean) / spread), torch.tensor(chances, dtype=torch.float32)
+    inputs, targets, is_open = (torch.tensor(np.array(column)) for column in zip(*examples, strict=True))
+    spread, mean = torch.std_mean(inputs[is_open], 0)
+    spread += 0.02
+    inputs = inputs.sub_(mean).div_(spread)
     hidden, out = torch.nn.Linear(len(mean), HIDDEN), torch.nn.Linear(HIDDEN, 1, bias=False)
     optimiser = torch.optim.AdamW([*hidden.parameters(), *out.parameters()], weight_decay=0.3)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=EPOCHS * -(-len(inputs) // BATCH))
@@ -68,17 +97,14 @@ def fit_scorer(name: str, features: np.ndarray, chances: np.ndarray) -> dict[str
         for rows in torch.randperm(len(inputs)).split(BATCH):
             # All the choices of one example lose the same features.
             kept = torch.nn.functional.dropout(torch.ones(len(rows), 1, len(mean)), DROPOUT)
-            scores = out(hidden(inputs[rows] * kept).relu()).squeeze(-1)
+            scores = out(hidden(inputs[rows] * kept).relu()).squeeze(-1).masked_fill(~is_open[rows], -40)
             optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(scores, targets[rows]).backward()
+            torch.nn.functional.cross_entropy(scores, targets[rows].float()).backward()
             optimiser.step()
             schedule.step()
-    weights = hidden.weight.detach().numpy().T / spread[:, None]
-    return {
-        f"{name}_hidden": weights,
-        f"{name}_bias": hidden.bias.detach().numpy() - mean @ weights,
-        f"{name}_out": out.weight.detach().numpy()[0],
-    }
+    weights = (hidden.weight / spread).detach()
+    fitted = {"hidden": weights.T, "bias": hidden.bias - weights @ mean, "out": out.weight[0]}
+    return {f"{name}_{part}": values.detach().numpy() for part, values in fitted.items()}
 
 
 def run(source: Path, /, out: Path = WEIGHTS, views: int = 40, seed: int = 0) -> None:
@@ -91,13 +117,12 @@ def run(source: Path, /, out: Path = WEIGHTS, views: int = 40, seed: int = 0) ->
         seed: For the views and the fit.
     """
     rng, prepared = np.random.default_rng(seed), PreparedSet(source)
-    examples: list[Example] = []
-    for scan_id in track([name for name in prepared.scan_ids() if room_of(name) != HELD_OUT_ROOM], "Viewing scans"):
+    pairs: list[tuple[Example, Example]] = []
+    for scan_id in track([name for name in prepared.scan_ids() if room_of(name) not in HELD_OUT_ROOMS], "Viewing"):
         room = Room.read(prepared, scan_id)
-        examples += [example for _ in range(views) for example in examples_of(rescanned(room, rng), rng)]
-    ups, true_ups, sizes, true_sizes = map(np.array, zip(*examples, strict=True))
+        pairs += [pair for _ in range(views) for pair in examples_of(in_a_building(room, rng), rng)]
     torch.manual_seed(seed)
-    weights = fit_scorer("up", ups, true_ups) | fit_scorer("size", sizes, true_sizes)
+    weights = fit_scorer("up", [up for up, _ in pairs]) | fit_scorer("size", [size for _, size in pairs])
     with replacing(out) as scratch:
         np.savez(scratch, allow_pickle=False, **weights)
 

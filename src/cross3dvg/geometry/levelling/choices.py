@@ -1,12 +1,16 @@
 """Which way is up and how long a unit is: the scorers' evidence, weighed with what files usually hold."""
 
+from dataclasses import dataclass
+
 import numpy as np
+from jaxtyping import Float
 
 from cross3dvg.geometry.conventions import AXIS_TURNS, METRES_IN, Direction, Rotation
+from cross3dvg.geometry.levelling.axes import directions_along
 from cross3dvg.geometry.levelling.features import ROOM_SIZES, UP_CHOICES, room_size, size_features, up_features
 from cross3dvg.geometry.levelling.floor import floor_level
-from cross3dvg.geometry.levelling.scorers import log_chances, normalised
-from cross3dvg.geometry.levelling.surface import Surface
+from cross3dvg.geometry.levelling.scorers import log_odds, normalised
+from cross3dvg.geometry.levelling.surface import SurfaceSamples
 
 ALONG, ROUGHLY_ALONG, NEAR = np.cos(np.radians([3, 15, 35]))
 LOG_ODDS_OF_ANY_AXIS = np.array([0, 1.5, 2.5])
@@ -16,55 +20,75 @@ LOG_ODDS_OF_USUAL_AXIS = np.array([0, 1.0, 2.0])
 CONTENDING = 6.0
 """Directions within this of the best log odds are also judged by the size that the room would have."""
 
-UNIT_CHANCES = {"metres": 0.5, "centimetres": 0.2, "millimetres": 0.2, "feet": 0.04, "inches": 0.04}
-OTHER_SCALE_CHANCE = 3e-4
-"""Of each step of `ROOM_SIZES`, for a scan made from photographs alone."""
+UNIT_PRIORS = {"metres": 0.5, "centimetres": 0.2, "millimetres": 0.2, "feet": 0.02, "inches": 0.02}
+OTHER_SCALE_PRIOR = 6e-3
+"""Of a scale that is no named unit, as in a scan made from photographs alone."""
+SCALE_STEP = 0.02
+NEAR_A_UNIT = np.log(1.22)
+"""A scale this near to a named unit cannot be told from it."""
 USUAL_UNIT_ODDS = 10
 IMPOSSIBLE = -30.0
 
 
-def choose_up(
-    tiles: list[Surface], axes: Rotation, usual_up: Direction, usual_unit: float | None
-) -> tuple[Direction, float]:
-    """The likeliest of the six directions along `axes`, and its probability."""
-    directions = np.concatenate([axes, -axes])
-    log_odds = np.mean([log_chances("up", up_features(tile.turned(axes))) for tile in tiles], axis=0)
-    log_odds += LOG_ODDS_OF_ANY_AXIS[np.digitize(np.abs(directions).max(1), [ROUGHLY_ALONG, ALONG])]
-    log_odds += LOG_ODDS_OF_USUAL_AXIS[np.digitize(directions @ usual_up, [NEAR, ALONG])]
-    contenders = np.flatnonzero(log_odds > log_odds.max() - CONTENDING)
-    directions, log_odds = directions[contenders], log_odds[contenders]
+@dataclass(frozen=True, eq=False)
+class ScaleOdds:
+    """What the room's shape says of each scale that it may have. The named units come first."""
+
+    scales: Float[np.ndarray, " scales"]
+    """Metres in one unit."""
+    log_odds: Float[np.ndarray, " scales"]
+
+    @classmethod
+    def of(cls, level_tiles: list[SurfaceSamples], usual_unit: float | None) -> "ScaleOdds":
+        priors = {METRES_IN[name]: prior for name, prior in UNIT_PRIORS.items()}
+        if usual_unit is not None:
+            priors[usual_unit] = USUAL_UNIT_ODDS * priors[1.0]
+        curves = [_scale_curve(tile) for tile in level_tiles]
+        others = np.arange(curves[0][0][0], curves[0][0][-1], SCALE_STEP)
+        others = others[np.abs(others[:, None] - np.log(list(priors))).min(1) > NEAR_A_UNIT]
+        scales = np.r_[list(priors), np.exp(others)]
+        fits = np.mean([np.interp(np.log(scales), *curve, IMPOSSIBLE, IMPOSSIBLE) for curve in curves], axis=0)
+        return cls(scales, fits + np.log(np.r_[list(priors.values()), np.full(len(others), OTHER_SCALE_PRIOR)]))
+
+    @property
+    def best(self) -> float:
+        return float(self.scales[self.log_odds.argmax()])
+
+    @property
+    def certainty(self) -> float:
+        """The probability of the best scale against the other named units."""
+        rivals = self.log_odds[: len(UNIT_PRIORS)]
+        return float(np.exp(min(self.log_odds.max() - np.logaddexp.reduce(rivals), 0)))
+
+
+def rank_ups(
+    tiles: list[SurfaceSamples], candidates: list[Rotation], hint: Direction, is_stated: bool, usual_unit: float | None
+) -> list[tuple[Direction, float]]:
+    """The directions along the candidates that may be up, with their probabilities, likeliest first.
+
+    `hint` is the format's usual up. If it is stated instead, only directions near it count.
+    """
+    directions, is_open = directions_along(candidates)
+    if is_stated:
+        is_open &= directions @ hint > NEAR
+        if is_open.sum() < 2:
+            return [(directions[is_open][0] if is_open.any() else hint, 1.0)]
+    by_tile = [np.concatenate([up_features(tile.turned(axes)) for axes in candidates]) for tile in tiles]
+    odds = np.mean([log_odds("up", features) for features in by_tile], axis=0)
+    odds += LOG_ODDS_OF_ANY_AXIS[np.digitize(np.abs(directions).max(1), [ROUGHLY_ALONG, ALONG])]
+    odds += LOG_ODDS_OF_USUAL_AXIS[np.digitize(directions @ hint, [NEAR, ALONG])]
+    contenders = np.flatnonzero(is_open & (odds > odds[is_open].max() - CONTENDING))
     if len(contenders) > 1:
         # A closet on its side looks like a room, but like one in no known unit.
-        for row, choice in enumerate(contenders):
-            frame = AXIS_TURNS[UP_CHOICES[choice]] @ axes
-            log_odds[row] += np.logaddexp.reduce(_scale_odds([tile.turned(frame) for tile in tiles], usual_unit)[1])
-    return directions[log_odds.argmax()], float(np.exp(normalised(log_odds).max()))
+        for row in contenders:
+            number, choice = divmod(row, len(UP_CHOICES))
+            level = AXIS_TURNS[UP_CHOICES[choice]] @ candidates[number]
+            odds[row] += ScaleOdds.of([tile.turned(level) for tile in tiles], usual_unit).log_odds.max()
+    probabilities = np.exp(normalised(odds[contenders]))
+    return [(directions[contenders[row]], float(probabilities[row])) for row in np.argsort(-probabilities)]
 
 
-def choose_unit(level_tiles: list[Surface], usual_unit: float | None) -> tuple[float, float]:
-    """Metres in one unit, and the probability of that: a named unit where one fits, or else an estimate."""
-    scales, log_odds = _scale_odds(level_tiles, usual_unit)
-    return float(scales[log_odds.argmax()]), float(np.exp(normalised(log_odds).max()))
-
-
-def _scale_odds(level_tiles: list[Surface], usual_unit: float | None) -> tuple[np.ndarray, np.ndarray]:
-    """The named units and then the best other scale, in metres, with their log odds."""
-    curves = [_scale_curve(tile) for tile in level_tiles]
-
-    def evidence(log_scales: np.ndarray) -> np.ndarray:
-        return np.mean([np.interp(log_scales, *curve, left=IMPOSSIBLE, right=IMPOSSIBLE) for curve in curves], axis=0)
-
-    priors = {METRES_IN[name]: chance for name, chance in UNIT_CHANCES.items()}
-    if usual_unit is not None:
-        priors[usual_unit] = USUAL_UNIT_ODDS * priors[1.0]
-    log_scales = curves[0][0]
-    any_scale = evidence(log_scales)
-    scales = np.array([*priors, np.exp(np.exp(normalised(any_scale)) @ log_scales)])
-    fits = np.r_[evidence(np.log(scales[:-1])), np.logaddexp.reduce(any_scale)]
-    return scales, fits + np.log([*priors.values(), OTHER_SCALE_CHANCE])
-
-
-def _scale_curve(level: Surface) -> tuple[np.ndarray, np.ndarray]:
+def _scale_curve(level: SurfaceSamples) -> tuple[np.ndarray, np.ndarray]:
     """Logarithms of metres a unit, rising, and of their probabilities."""
     floor = floor_level(level)
-    return np.log(ROOM_SIZES / room_size(level, floor)[0]), log_chances("size", size_features(level, floor))
+    return np.log(ROOM_SIZES / room_size(level, floor)[0]), normalised(log_odds("size", size_features(level, floor)))

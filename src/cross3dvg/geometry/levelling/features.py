@@ -1,10 +1,11 @@
-"""What the two scorers see of a room. A change here needs new weights: see training/levelling.py."""
+"""What the two scorers see of a room. A change here needs new weights: see models/levelling.py."""
 
 import numpy as np
 from jaxtyping import Float
 
 from cross3dvg.geometry.boxes import sizes
-from cross3dvg.geometry.levelling.surface import Surface, robust_bounds
+from cross3dvg.geometry.levelling.axes import FACING
+from cross3dvg.geometry.levelling.surface import SurfaceSamples, robust_bounds
 
 UP_CHOICES = ("+x", "+y", "+z", "-x", "-y", "-z")
 LAYERS = 12
@@ -17,9 +18,10 @@ ROOM_SIZES = np.exp(np.arange(np.log(0.9), np.log(16), LOG_STEP))
 """The sizes in metres that a room may have; its size is the geometric mean of its three extents."""
 LOWEST_HEIGHT, HEIGHT_BINS = 0.15, 52
 """Heights above the floor are seen from this many metres upward, in bins `LOG_STEP` apart."""
+QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 
 
-def up_features(surface: Surface) -> Float[np.ndarray, "6 features"]:
+def up_features(surface: SurfaceSamples) -> Float[np.ndarray, "6 features"]:
     """For a surface turned to its main axes, a description free of scale with each of `UP_CHOICES` as up."""
     bounds = robust_bounds(surface.points)
     extent = np.maximum(sizes(bounds), surface.spacing)
@@ -32,6 +34,8 @@ def up_features(surface: Surface) -> Float[np.ndarray, "6 features"]:
     kinds = 3 - np.array([3, 2, 1]) @ (along > ROUGHLY_FACING)
     cells = slices @ LAYERS ** np.array([2, 1, 0]) + kinds * LAYERS**3
     grid = np.bincount(cells, shares, 4 * LAYERS**3).reshape(4, LAYERS, LAYERS, LAYERS)
+
+    facing = (along > FACING) @ shares
 
     features = []
     for axis in range(3):
@@ -46,6 +50,7 @@ def up_features(surface: Surface) -> Float[np.ndarray, "6 features"]:
         profiles = np.sqrt(np.concatenate([_profiles(level, walls, rest), furnishing])).T
         stacking = _stacking(level, walls + rest)
         overall = [*np.sort(np.log(extent[others] / extent[axis])), turned_upright.sum() / max(rest.sum(), 1e-6)]
+        overall += [facing[axis], *np.sort(facing[others]), facing.sum()]
         features.append(np.concatenate([profiles.ravel(), curl, stacking.ravel(), overall]))
         features.append(np.concatenate([profiles[::-1].ravel(), -curl[::-1], stacking[::-1].ravel(), overall]))
     return np.array(features[0::2] + features[1::2], np.float32)
@@ -75,14 +80,14 @@ def _stacking(level: np.ndarray, unlevel: np.ndarray) -> Float[np.ndarray, "2 me
     return np.array([middle @ (beside > 0).ravel() / totals for beside in (unlevel[:-2], unlevel[2:])])
 
 
-def room_size(surface: Surface, floor: float) -> tuple[float, Float[np.ndarray, "3"]]:
+def room_size(surface: SurfaceSamples, floor: float) -> tuple[float, Float[np.ndarray, "3"]]:
     """A level surface's size and extents (narrow, wide, tall), in its own unit."""
     bounds = robust_bounds(surface.points)
     extent = np.maximum([*np.sort(sizes(bounds)[:2]), bounds[5] - floor], surface.spacing)
     return float(np.exp(np.log(extent).mean())), extent
 
 
-def size_features(surface: Surface, floor: float) -> Float[np.ndarray, "sizes features"]:
+def size_features(surface: SurfaceSamples, floor: float) -> Float[np.ndarray, "sizes features"]:
     """For each of `ROOM_SIZES`, the room as it would then be in metres: its extents, and its area by height."""
     size, extent = room_size(surface, floor)
     heights = np.maximum(surface.points[:, 2] - floor, 1e-6 * size) / size
@@ -90,7 +95,7 @@ def size_features(surface: Surface, floor: float) -> Float[np.ndarray, "sizes fe
     places = np.log(heights * ROOM_SIZES[-1] / LOWEST_HEIGHT) / LOG_STEP
     shares = np.where((places >= 0) & (places < bins), surface.areas / surface.areas.sum(), 0)
     along = np.abs(surface.normals[:, 2])
-    kinds = (along > ROUGHLY_ACROSS).astype(np.intp) + (along > ROUGHLY_FACING)
+    kinds = (along > ROUGHLY_ACROSS).astype(np.intp) + (along > FACING)
     cells = kinds * bins + np.clip(places, 0, bins - 1).astype(np.intp)
     profiles = np.sqrt(np.bincount(cells, shares, 3 * bins)).reshape(3, bins)
     # On a logarithmic axis, a larger room is the same profile shifted.
@@ -98,4 +103,11 @@ def size_features(surface: Surface, floor: float) -> Float[np.ndarray, "sizes fe
     log_extents = np.log(np.outer(ROOM_SIZES, extent / size))
     clutter = np.full(len(ROOM_SIZES), 1 - np.average(surface.flatness, weights=surface.areas))
     log_spacing = np.log(ROOM_SIZES * surface.spacing / size)
-    return np.column_stack([*windows, log_extents, clutter, log_spacing]).astype(np.float32)
+    # Walls end at the eaves, and furniture shows how high things are on whichever storey holds it.
+    upright, cluttered = shares * (kinds == 0), shares * (1 - surface.flatness) ** 4
+    order = np.argsort(heights)
+    marks = [
+        np.log(np.outer(ROOM_SIZES, np.interp(QUANTILES * rising[-1], rising, heights[order])) + LOWEST_HEIGHT)
+        for rising in (upright[order].cumsum(), cluttered[order].cumsum())
+    ]
+    return np.column_stack([*windows, log_extents, clutter, log_spacing, *marks]).astype(np.float32)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from cross3dvg.geometry.conventions import Direction, Rotation, shortest_turn
-from cross3dvg.geometry.levelling.axes import FACING, fit_up, frame_about
-from cross3dvg.geometry.levelling.surface import Surface
+from cross3dvg.geometry.levelling.axes import FACING, axes_about, fit_up
+from cross3dvg.geometry.levelling.surface import SurfaceSamples
 
 BELOW_PENALTY = 8.0
 """What a share of the area below a candidate costs, against the root of the share that lies in it."""
@@ -16,16 +16,16 @@ FLOOR_WEIGHT = 15
 """Scans are warped by a degree or two. Where floor and walls disagree on the tilt, the floor should end up level."""
 
 
-def frame_on_floor(surface: Surface, rough_up: Direction) -> Rotation:
-    """The frame near `rough_up` in which the floor is level and the walls follow x and y."""
+def axes_on_floor(surface: SurfaceSamples, rough_up: Direction) -> Rotation:
+    """The axes near `rough_up` in which the floor is level and the walls follow x and y."""
     rough = surface.turned(shortest_turn(rough_up))
     on_floor = np.abs(rough.points[:, 2] - floor_level(rough)) < surface.spacing
     on_floor &= np.abs(rough.normals[:, 2]) > FACING
     weighted = replace(surface, areas=np.where(on_floor, FLOOR_WEIGHT * surface.areas, surface.areas))
-    return frame_about(surface, fit_up(weighted, rough_up))
+    return axes_about(surface, fit_up(weighted, rough_up))
 
 
-def floor_level(surface: Surface) -> float:
+def floor_level(surface: SurfaceSamples) -> float:
     """The floor's z, for a surface whose z is up; where no floor was scanned, that of the lowest things."""
     order = np.argsort(surface.points[:, 2])
     heights = surface.points[order, 2]

@@ -15,12 +15,13 @@ def _weights() -> dict[str, np.ndarray]:
         return {name: values.astype(np.float32) for name, values in stored.items()}
 
 
-def log_chances(scorer: str, features: Float[np.ndarray, "choices features"]) -> Float[np.ndarray, " choices"]:
-    """The log probability of each choice by the scorer named "up" or "size"."""
+def log_odds(scorer: str, features: Float[np.ndarray, "choices features"]) -> Float[np.ndarray, " choices"]:
+    """The score of each choice by the scorer named "up" or "size"."""
     weights = _weights()
     hidden = np.maximum(features @ weights[f"{scorer}_hidden"] + weights[f"{scorer}_bias"], 0)
-    return normalised(hidden @ weights[f"{scorer}_out"])
+    return hidden @ weights[f"{scorer}_out"]
 
 
-def normalised(log_odds: np.ndarray) -> np.ndarray:
-    return log_odds - np.logaddexp.reduce(log_odds)
+def normalised(odds: np.ndarray) -> np.ndarray:
+    """Log probabilities from log odds."""
+    return odds - np.logaddexp.reduce(odds)

@@ -1,13 +1,14 @@
 """A few thousand evenly spread samples of a cloud's surfaces, whatever its unit, density and order."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from jaxtyping import Float
 
 from cross3dvg.geometry.boxes import Bounds, Points, sizes
+from cross3dvg.geometry.kernels import kernel
 from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
-from cross3dvg.geometry.voxels import OFF_ROUND_NUMBERS, voxelise
+from cross3dvg.geometry.voxels import keys_from, origin_around, voxelise
 
 PerSample = Float[np.ndarray, " samples"]
 
@@ -23,13 +24,12 @@ MOST_TILES = 8
 TILE_HEIGHTS = 3.5
 """A wide cloud is judged by square tiles whose side is this many times its thickness."""
 
-HASH_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
-HASH_BLOCK = 8192
-RANK_STEPS = 250
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+RANK_STEPS, GRID_SHIFT = 250, 2**17
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class SurfaceSamples:
     points: Points
     normals: Points
     """Of either sign."""
@@ -40,16 +40,20 @@ class Surface:
     """From each sample towards the middle of its neighbours, in units of their reach."""
 
     @classmethod
-    def joined(cls, parts: list["Surface"]) -> "Surface":
+    def joined(cls, parts: list["SurfaceSamples"]) -> "SurfaceSamples":
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     @property
     def spacing(self) -> float:
         return float(np.sqrt(self.areas.mean()))
 
-    def turned(self, rotation: Float[np.ndarray, "3 3"]) -> "Surface":
+    def turned(self, rotation: Float[np.ndarray, "3 3"]) -> "SurfaceSamples":
         turn = rotation.T.astype(np.float32)
-        return Surface(self.points @ turn, self.normals @ turn, self.areas, self.flatness, self.bends @ turn)
+        return SurfaceSamples(self.points @ turn, self.normals @ turn, self.areas, self.flatness, self.bends @ turn)
+
+    def placed(self, origin: Float[np.ndarray, "3"], scale: float) -> "SurfaceSamples":
+        points = ((self.points - origin) * scale).astype(np.float32)
+        return replace(self, points=points, areas=self.areas * np.float32(scale**2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,20 +61,25 @@ class Survey:
     """What levelling knows of a cloud. Its points are relative to `origin`, since survey coordinates need float64."""
 
     origin: Float[np.ndarray, "3"]
-    probe: Points
+    probe: Float[np.ndarray, "probe 3"]
     """Some distinct points from all over the cloud."""
-    tiles: list[Surface]
+    tiles: list[SurfaceSamples]
     """One for a room, several for a floor of a building, none for a cloud that has no volume."""
+    points: Points
+    """The cloud without its strays, thinned if it is large."""
 
 
 def survey(points: Points) -> Survey:
-    origin, probe = _probe(points, _ranks(points))
+    points = np.ascontiguousarray(points, dtype=float)
+    origin, probe = _probe(points, _ranks(points.view(np.uint64)))
     radius = _quantile(np.abs(probe).max(1), 0.5)
     if len(probe) < MIN_POINTS or not 1 / EXTREME < radius < EXTREME:
-        return Survey(origin, probe, [])
+        return Survey(origin, probe, [], probe)
 
-    # Drawn again by rounded coordinates, so that a copy saved with fewer digits gives the same points.
-    ranks = _ranks(points, _round_figure(radius / RANK_STEPS, per_decade=2))
+    # Drawn again by voxel, on a grid that seldom shifts, so that a copy saved with fewer digits gives the same points.
+    step = _round_figure(radius / RANK_STEPS, per_decade=2)
+    grid = origin_around((np.round(origin / step / GRID_SHIFT) * GRID_SHIFT + 0.5) * step, step)
+    ranks = _ranks(keys_from(points, grid, step).view(np.uint64)[:, None])
     origin, probe = _probe(points, ranks)
     probe = _without_strays(probe, radius)
     squared_reach = 4 * _quantile(_squared_lengths(probe), 0.95)
@@ -84,12 +93,12 @@ def survey(points: Points) -> Survey:
     principal_axes = np.linalg.eigh(np.cov(probe.T)).eigenvectors
     bounds = robust_bounds(probe @ principal_axes)
     if sizes(bounds)[0] <= 1e-3 * sizes(bounds)[2]:
-        return Survey(origin, probe, [])
+        return Survey(origin, probe, [], probe)
     tiles = [sample_surface(tile, extent) for tile, extent in _tiles(near, principal_axes, bounds)]
-    return Survey(origin, probe, [tile for tile in tiles if len(tile.points) >= MIN_POINTS / 2])
+    return Survey(origin, probe, [tile for tile in tiles if len(tile.points) >= MIN_POINTS / 2], near)
 
 
-def sample_surface(points: Points, extent: Float[np.ndarray, "3"]) -> Surface:
+def sample_surface(points: Points, extent: Float[np.ndarray, "3"]) -> SurfaceSamples:
     """`extent`, the cloud's rough size along any three axes, gives the first guess at the spacing."""
     wanted = np.clip(len(points) // POINTS_PER_SAMPLE, FEWEST_SAMPLES, MOST_SAMPLES)
     cell = _round_figure(np.sqrt(2.2 * (extent @ np.roll(extent, 1)) / min(wanted, len(points))))
@@ -97,7 +106,14 @@ def sample_surface(points: Points, extent: Float[np.ndarray, "3"]) -> Surface:
     if len(samples) > 1.5 * wanted or len(samples) < 0.6 * min(wanted, len(points) / 2):
         cell = _round_figure(cell * np.sqrt(len(samples) / min(wanted, len(points) / 2)))
         samples = voxelise(points, cell).points
+    return _with_normals(samples, cell)
 
+
+def sample_evenly(points: Points, spacing: float) -> SurfaceSamples:
+    return _with_normals(voxelise(points, spacing).points, spacing)
+
+
+def _with_normals(samples: Points, cell: float) -> SurfaceSamples:
     neighbours, distances = nearest_neighbours(samples, NEIGHBOURS, 1.8 * cell, doublings=3)
     normals, curvature = surface_normals(samples, neighbours)
     reach = distances[:, -1]
@@ -112,7 +128,7 @@ def sample_surface(points: Points, extent: Float[np.ndarray, "3"]) -> Surface:
     # Isolated points are noise in the air, and would count for the most area. An empty place holds the point itself.
     has_neighbours = neighbours[:, -1] != np.arange(len(samples))
     kept = has_neighbours & (reach < 2.2 * _quantile(reach, 0.5))
-    return Surface(*(column.compress(kept, axis=0) for column in columns))
+    return SurfaceSamples(*(column.compress(kept, axis=0) for column in columns))
 
 
 def robust_bounds(points: Points, outside: float = 0.005) -> Bounds:
@@ -126,7 +142,7 @@ def _quantile(values: np.ndarray, share: float) -> float:
     return float(np.sort(values)[int(share * len(values))])
 
 
-def _without_strays(probe: Points, radius: float) -> Points:
+def _without_strays(probe: Points, radius: float) -> Float[np.ndarray, "kept 3"]:
     """Drop the points that lie much further from a few random others than most points do."""
     probe = probe[np.abs(probe).max(1) < 1000 * radius]
     landmarks = probe[:LANDMARKS]
@@ -146,15 +162,16 @@ def _round_figure(length: float, per_decade: int = 12) -> float:
     return float(10 ** (np.round(per_decade * np.log10(length)) / per_decade))
 
 
-def _ranks(points: Points, step: float | None = None) -> np.ndarray:
-    """A random-looking number for each point, made from its coordinates alone or from its cell of side `step`."""
-    ranks = np.empty(len(points), np.uint32)
-    for start in range(0, len(points), HASH_BLOCK):
-        block = np.ascontiguousarray(points[start : start + HASH_BLOCK], dtype=np.float64)
-        bits = (block if step is None else np.floor(block / step + OFF_ROUND_NUMBERS)).view(np.uint64)
-        x, y, z = (bits ^ bits >> 32).T
-        mixed = x * HASH_MULTIPLIERS[0] + y * HASH_MULTIPLIERS[1] + z * HASH_MULTIPLIERS[2]
-        ranks[start : start + HASH_BLOCK] = (mixed ^ mixed >> 29) * HASH_MULTIPLIERS[0] >> 33
+@kernel
+def _ranks(numbers: np.ndarray) -> np.ndarray:
+    """A random-looking number below 2³¹ for each row, made from its contents alone."""
+    ranks = np.empty(len(numbers), np.int32)
+    for row in range(len(numbers)):
+        mixed = np.uint64(1)
+        for number in numbers[row]:
+            mixed = (mixed ^ number ^ number >> np.uint64(32)) * HASH_MULTIPLIER
+            mixed = (mixed ^ mixed >> np.uint64(29)) * HASH_MULTIPLIER
+        ranks[row] = mixed >> np.uint64(33)
     return ranks
 
 
@@ -162,7 +179,7 @@ def _rank_below(share: float) -> int:
     return int(min(share, 1.0) * 2**31)
 
 
-def _probe(points: Points, ranks: np.ndarray) -> tuple[Float[np.ndarray, "3"], Points]:
+def _probe(points: Points, ranks: np.ndarray) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "probe 3"]]:
     """The median of about `PROBE_POINTS` points, one of each rank, and those points from there in order of rank."""
     share = PROBE_POINTS / len(points)
     while True:
@@ -173,12 +190,12 @@ def _probe(points: Points, ranks: np.ndarray) -> tuple[Float[np.ndarray, "3"], P
             break
         share *= 2
     # Points that share a rank share a cell; their lowest corner stands for them in any order.
-    probe = np.minimum.reduceat(points[rows].astype(np.float64), firsts)
+    probe = np.minimum.reduceat(points[rows], firsts)
     origin = np.sort(probe, axis=0)[len(probe) // 2]
     return origin, probe - origin
 
 
-def _tiles(points: Points, axes: Float[np.ndarray, "3 3"], bounds: Bounds) -> list[tuple[Points, np.ndarray]]:
+def _tiles(points: Points, axes: Float[np.ndarray, "3 3"], bounds: Bounds) -> list[tuple[np.ndarray, np.ndarray]]:
     """The fullest room-sized parts of the cloud, with their extents. The columns of `axes` run from thin to wide."""
     extent = sizes(bounds)
     side = TILE_HEIGHTS * extent[0]
