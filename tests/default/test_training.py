@@ -16,8 +16,8 @@ from cross3dvg.models.default.train import load_networks
 from cross3dvg.models.finder.examples import varied, view_of
 from cross3dvg.models.finder.predict import Finder
 from cross3dvg.models.finder.train import TrainingRooms
-from cross3dvg.models.localiser.examples import mirrored_text
 from cross3dvg.models.localiser.predict import SceneRanker
+from cross3dvg.models.localiser.rewording import mirrored_text
 from cross3dvg.models.torch_runner import torch_runner
 from cross3dvg.objects.tables import table_from_records
 from cross3dvg.scans.scan import Scan

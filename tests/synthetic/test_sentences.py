@@ -88,12 +88,15 @@ def test_distances_and_their_ordinals_hold_with_a_margin(seed):
         )
         if not said or not sentence.anchors or re.search(r"(left|right)\b", sentence.text):
             continue
+        # A general word, such as "furniture", ranks more than the namesakes.
+        if table.labels[sentence.targets[0]] not in sentence.text:
+            continue
         (target,), rank = sentence.targets, {None: 0, "second ": 1, "2nd ": 1}.get(said[1], 2)
         lengths = {row: np.linalg.norm(place[row] - place[sentence.anchors[0]]) for row in namesakes(table, target)}
         assert sorted(lengths, key=lengths.get, reverse=said[2][0] == "f")[rank] == target, sentence.text
         assert all(abs(length - lengths[target]) > 0.2 for row, length in lengths.items() if row != target)
         checked += 1
-    assert checked > 50
+    assert checked > 30
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -47,6 +47,12 @@ SYNONYMS = {
     "wardrobe": ["wardrobe closet", "wardrobe cabinet", "armoire"],
     "washing machine": ["washer"],
 }
+FRONTED = """
+armchair bed blackboard board bookshelf cabinet chair clock closet copier couch cupboard desk dishwasher dispenser door
+dresser dryer fireplace fridge keyboard laptop machine microwave mirror monitor nightstand oven piano picture printer
+radiator refrigerator screen shelf sign sink stove toilet tv urinal vanity wardrobe whiteboard window
+"""
+_WITH_FRONTS = frozenset(FRONTED.split())
 _CANONICAL = {other: name for name, others in SYNONYMS.items() for other in (name, *others)}
 _PLURAL_ENDINGS = (("lves", "lf"), ("xes", "x"), ("ches", "ch"), ("shes", "sh"), ("ss", "ss"), ("us", "us"), ("s", ""))
 
@@ -67,3 +73,9 @@ def canonical(label: str) -> str:
             name = name.removesuffix(plural) + singular
             break
     return _CANONICAL.get(name, name)
+
+
+def kind_with_front(label: str) -> str | None:
+    """None for a table or a plant. It goes by the last word too, so that "Dad's chair" is a chair."""
+    words = canonical(label).split()[-1:] + [canonical(word) for word in plain(label).split()[-1:]]
+    return next((word for word in words if word in _WITH_FRONTS), None)

@@ -6,37 +6,37 @@ import numpy as np
 from jaxtyping import Float
 
 from cross3dvg.objects.labels import canonical, plain
-from cross3dvg.objects.tables import ObjectTable
+from cross3dvg.objects.tables import LABEL_PROBABILITIES, LIKELY_LABELS, ObjectTable
 
-# Keys of ObjectTable.features. Labels are stored as text, so a saved scene suits a model with other classes.
-LIKELY_LABELS, LABEL_PROBABILITIES = "likely_labels", "label_chances"
 SPEAKER = "me"
 
 
-def label_chances(table: ObjectTable, classes: Sequence[str]) -> tuple[list[str], Float[np.ndarray, "objects labels"]]:
+def label_probabilities(
+    table: ObjectTable, classes: Sequence[str]
+) -> tuple[list[str], Float[np.ndarray, "objects labels"]]:
     """The labels, classes first, and each object's probability of each."""
     columns = {name: column for column, name in enumerate(classes)}
     if LIKELY_LABELS in table.features:
-        names, chances = table.features[LIKELY_LABELS], table.features[LABEL_PROBABILITIES]
+        names, probabilities = table.features[LIKELY_LABELS], table.features[LABEL_PROBABILITIES]
     else:
-        names, chances = np.array(table.labels)[:, None], np.ones((len(table), 1))
+        names, probabilities = np.array(table.labels)[:, None], np.ones((len(table), 1))
     certain = table.scores == 1
     if certain.any():
         names = np.where(certain[:, None], np.array(table.labels)[:, None], names)
-        chances = np.where(certain[:, None], 1, chances)
+        probabilities = np.where(certain[:, None], 1, probabilities)
     distinct, places = np.unique(names, return_inverse=True)
     column_of = np.array([columns.setdefault(plain(name), len(columns)) for name in distinct.tolist()])
     matrix = np.zeros((len(table), len(columns)), np.float32)
-    np.add.at(matrix, (np.arange(len(table))[:, None], column_of[places]), chances)
+    np.add.at(matrix, (np.arange(len(table))[:, None], column_of[places]), probabilities)
     return list(columns), matrix / matrix.sum(1, keepdims=True)
 
 
-def class_chances(
-    labels: Sequence[str], chances: np.ndarray, classes: Sequence[str]
+def class_probabilities(
+    labels: Sequence[str], probabilities: np.ndarray, classes: Sequence[str]
 ) -> Float[np.ndarray, "objects classes"]:
     """The same over the classes alone: "sofa" counts as "couch", and a label of no class is left out."""
-    folded = chances[:, : len(classes)].copy()
+    folded = probabilities[:, : len(classes)].copy()
     for column in range(len(classes), len(labels)):
         if (name := canonical(labels[column])) in classes:
-            folded[:, classes.index(name)] += chances[:, column]
+            folded[:, classes.index(name)] += probabilities[:, column]
     return folded

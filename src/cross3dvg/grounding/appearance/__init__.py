@@ -114,8 +114,7 @@ class _RankerWithLooks:
 
     def _target_word(self, text: str) -> str:
         """The word that the localiser takes to name what is asked for."""
-        words, vectors, sentences = self._model.base.localiser.read(text)
-        return words[(vectors @ sentences[0]["spoken"][0, 0]).argmax()]
+        return self._model.base.localiser.target_phrase(text).rpartition(" ")[2]
 
     def _ranker_for(self, word: str) -> Ranker:
         """A word outside the vocabulary competes with it for every photograph."""

@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from cross3dvg.models.runtime import softmax
 from cross3dvg.objects.labels import canonical
-from cross3dvg.objects.names import LABEL_PROBABILITIES, LIKELY_LABELS, label_chances
+from cross3dvg.objects.names import LABEL_PROBABILITIES, LIKELY_LABELS, label_probabilities
 from cross3dvg.objects.tables import STRUCTURE, ObjectTable
 
 SHAPE_LABELS, SHAPE_CHANCES = "shape_labels", "shape_chances"
@@ -47,7 +47,7 @@ def renamed(table: ObjectTable, names: Sequence[str], fits: Float[np.ndarray, "o
     features = dict(table.features)
     features[LIKELY_LABELS] = features.setdefault(SHAPE_LABELS, features[LIKELY_LABELS])
     features[LABEL_PROBABILITIES] = features.setdefault(SHAPE_CHANCES, features[LABEL_PROBABILITIES])
-    labels, chances = label_chances(replace(table, features=features), [*STRUCTURE, *names])
+    labels, chances = label_probabilities(replace(table, features=features), [*STRUCTURE, *names])
     things, seen = slice(len(STRUCTURE), len(STRUCTURE) + len(names)), fits.any(1)
     # A picture of a piece of wall shows whatever stands before it, so only shape says what is structure.
     thing_share = chances[seen, len(STRUCTURE) :].sum(1, keepdims=True)

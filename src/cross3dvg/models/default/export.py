@@ -24,9 +24,8 @@ from cross3dvg.synthetic.demo_room import demo_room
 
 OPSET = 18
 UNUSED_AT_INFERENCE = ("log_reach", "first_scores", "label_logits")
-SQUARE = ("geometry", "offsets", "towards", "pairs", "duplicates")
-FREE_AXES = {"chances": [0, 1], "renamed": [0, 1], "words": [1], "speaker": [1]}
-FREE_AXES |= {name: [] for name in ("spoken", "names", "slots", "whole")}
+SQUARE = ("geometry", "placing", "offsets", "towards", "pairs", "duplicates")
+FREE_AXES = {"probabilities": [0, 1], "renamed": [0, 1], "words": [0, 1], "speaker": [1], "quoted": [0, 2]}
 """The axes whose length varies. For other inputs it is the first, or for the localiser's SQUARE ones the first two."""
 
 
@@ -59,7 +58,7 @@ def export_graphs(
 
     table = Finder([partial(recording, finder)], classes).find(demo_room().points)
     SceneRanker(Localiser([partial(recording, localiser)], classes, lexicon), table)(
-        ["the chair next to the table"], None
+        ["the chair next to the table", "a bed"], None
     )
     for name, network in (*finder.named_children(), *localiser.named_children()):
         traced = _traced(name, network, *calls[name], pairwise=hasattr(localiser, name))

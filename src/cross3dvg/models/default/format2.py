@@ -8,10 +8,12 @@ import numpy as np
 
 from cross3dvg.errors import InputError
 from cross3dvg.models.default.files import Part, graph_path, member_name
+from cross3dvg.models.localiser.predict import SLOT_OUTPUTS
 from cross3dvg.models.runtime import OnnxNetwork
 
 NETWORKS = {"finder": ("patches", "screen", "namer"), "localiser": ("scene", "sentence", "match")}
 RENAMED = {"patches": "superpoints", "patch_classes": "superpoint_classes", "patch_areas": "superpoint_areas"}
+RENAMED |= {"chances": "probabilities", "class_chances": "class_probabilities"}
 """Networks, inputs, outputs and parts of weights' names: then and now."""
 LSTM_GATES = [0, 2, 3, 1]
 """Where torch's input, forget, cell and output gates lie among ONNX's."""
@@ -29,6 +31,17 @@ class OldNetwork:
         self._network = OnnxNetwork(graph_path(folder, member_name(old, member)), weights={})
 
     def __call__(self, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
+        """The graphs take one sentence at a time, with no padding."""
+        if "words" in inputs:
+            rows = [{"words": words[words >= 0][None]} for words in inputs["words"]]
+        elif "slots" in inputs:
+            rows = [{name: inputs[name][[row]] for name in SLOT_OUTPUTS} for row in range(len(inputs["slots"]))]
+        else:
+            return self._run(inputs)
+        outputs = [self._run(inputs | row) for row in rows]
+        return {name: np.concatenate([output[name] for output in outputs]) for name in outputs[0]}
+
+    def _run(self, inputs: dict[str, Any]) -> dict[str, np.ndarray]:
         outputs = self._network({name: inputs[current_name(name)] for name in self._network.inputs})
         return {current_name(name): values for name, values in outputs.items()}
 

@@ -1,18 +1,22 @@
-"""The localiser's training examples: one table, true or spoilt, with people's sentences and generated ones."""
+"""The localiser's training examples: one table, true or with detector noise, and sentences about it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Float
 
+from cross3dvg.datasets.descriptions import Description
 from cross3dvg.geometry.boxes import bounds_from, centers, sizes
-from cross3dvg.models.finder.train import TrainingRooms
-from cross3dvg.models.localiser.detector_noise import Mistakes
-from cross3dvg.models.localiser.text import Lexicon, TextEncoder, split_words
+from cross3dvg.models.localiser.detector_noise import DetectorNoise, corrected
+from cross3dvg.models.localiser.dictionary import bundled_dictionary
+from cross3dvg.models.localiser.fronts import plain_fronts
+from cross3dvg.models.localiser.rewording import MIRRORED_WORDS, mirrored_text, with_more_said, with_other_name
+from cross3dvg.models.localiser.text import bare_words, respelt
 from cross3dvg.objects.labels import canonical, plain
 from cross3dvg.objects.names import SPEAKER
 from cross3dvg.objects.tables import STRUCTURE, ObjectTable
@@ -20,21 +24,15 @@ from cross3dvg.synthetic.sentences import Sentence, SentenceWriter, nouns
 from cross3dvg.synthetic.sentences.colors import random_color
 
 HUMAN = "human"
-HUMAN_SENTENCES, GENERATED_SENTENCES = 26, 22
-GENERATED_BATCHES = 16
-"""Writing a sentence costs a third as much as learning from it, so each table keeps some and reuses them."""
-TEXT_WEIGHTS = {"scanrefer": 1.3, "nr3d": 2.5, "nr3d-inferred": 2.0, "sr3d": 1.3, "phrases": 0.1}
+HUMAN_SENTENCES, STRAY_SENTENCES = 30, 2
+GENERATED_BATCH, GENERATED_BATCHES = 8, 6
+"""Writing a sentence costs a third as much as learning from it, so each table keeps some batches and reuses them."""
+TEXT_WEIGHTS = {"scanrefer": 1.3, "nr3d": 2.5, "nr3d-inferred": 2.0, "sr3d": 1.1, "phrases": 0.1}
 """How often a sentence of each file is drawn; 1 for other files."""
-EXTRA_WEIGHT_OF_A_TABLE = 12
-TRUE_SHARE, FOUND_SHARE = 0.42, 0.42
-PAINTED_SHARE = 0.14
-MIRRORED_WORDS = {"left": "right", "leftmost": "rightmost", "lefthand": "righthand", "clockwise": "counterclockwise"}
-MIRRORED_WORDS |= {second: first for first, second in MIRRORED_WORDS.items()}
-AFTER_RIGHT_MEANING_JUST = set(
-    split_words("next beside by under underneath below beneath above over behind near up against across outside")
-    + split_words("inside in between before after there")
-)
-STRAY_SENTENCES = 3
+EXTRA_WEIGHT_OF_A_TABLE = 10
+TABLE_SHARES = {"true": 0.42, "renamed": 0.05, "found": 0.36, "corrected": 0.06, "detected": 0.11}
+PAINTED_SHARE = 0.08
+OTHER_NAME_SHARE, MORE_SAID_SHARE = 0.08, 0.06
 FEWEST_USES = 3
 
 
@@ -46,124 +44,132 @@ class Variant(NamedTuple):
     """Objects take random colours. Real namesakes mostly share theirs, which teaches nothing about hue."""
 
 
+class TrueRoom(NamedTuple):
+    table: ObjectTable
+    fronts: Float[np.ndarray, "objects 2"]
+    writer: SentenceWriter
+
+
 @dataclass(frozen=True, eq=False)
-class Lesson:
-    truth: ObjectTable
+class Example:
+    truth: TrueRoom
     table: ObjectTable
     """What the localiser is shown."""
     sentences: list[Sentence]
 
 
-class Lessons:
-    def __init__(self, rooms: TrainingRooms, texts: Sequence[str]) -> None:
-        self.tables = rooms.tables
+class Examples:
+    def __init__(self, tables: Mapping[str, ObjectTable], texts: Mapping[str, Iterable[Description]]) -> None:
+        """`tables` holds the true objects by scan, and `texts` the descriptions by the name of their file."""
+        self.tables = tables
         self.said: dict[str, list[Sentence]] = defaultdict(list)
+        self._said_of: dict[tuple[str, int], list[str]] = defaultdict(list)
         weights = defaultdict(list)
-        for name in texts:
-            for description in rooms.dataset.descriptions(name):
-                table = self.tables.get(description.scan_id)
+        for name, descriptions in texts.items():
+            for description in descriptions:
+                table = tables.get(description.scan_id)
                 if table and description.object_id in table.ids:
                     target = table.ids.index(description.object_id)
                     self.said[description.scan_id].append(Sentence(description.text, (target,), (), None, HUMAN))
                     weights[description.scan_id].append(TEXT_WEIGHTS.get(name, 1.0))
+                    if description.text.strip(" .").count("."):
+                        self._said_of[description.scan_id, target].append(description.text)
         self._sentence_odds = {name: np.array(values) / sum(values) for name, values in weights.items()}
-        self._names = list(self.tables)
+        self._names = list(tables)
         table_weights = np.array([sum(weights[name]) + EXTRA_WEIGHT_OF_A_TABLE for name in self._names])
         self._table_odds = table_weights / table_weights.sum()
         self._variant = lru_cache(maxsize=None)(self._make_variant)
         self._generated = lru_cache(maxsize=None)(self._generate)
 
-    def build_lexicon(self, classes: Sequence[str]) -> Lexicon:
+    def vocabulary(self, classes: Sequence[str]) -> list[str]:
+        """The words and labels that a lexicon for these examples needs, commonest first."""
         rng = np.random.default_rng(0)
-        generated = [self._variant(name, Variant())[1].write(rng) for name in self._names for _ in range(30)]
+        generated = [self._variant(name, Variant()).writer.write(rng) for name in self._names for _ in range(15)]
         sentences = [sentence for said in (*self.said.values(), generated) for sentence in said]
-        counts = Counter(word for sentence in sentences for word in split_words(sentence.text))
+        counts = Counter(word for sentence in sentences for word in bare_words(sentence.text))
         labels = sorted({plain(label) for table in self.tables.values() for label in table.labels})
-        named = [word for noun in nouns.NAMES for word in noun.words]
+        named = [word for noun in (*nouns.NAMES, *nouns.BROADER_NAMES) for word in noun.words]
         phrases = [*classes, *labels, *named, *nouns.RARE_REQUESTS, SPEAKER, *MIRRORED_WORDS, *map(str, range(101))]
+        listed = [word for noun in (*nouns.USES, *nouns.PARAPHRASES) for word in noun.words]
+        trusted = dict.fromkeys(
+            word for text in (*phrases, *listed, *map(nouns.plural, named)) for word in bare_words(text)
+        )
         common = [word for word, count in counts.most_common() if count >= FEWEST_USES]
-        trusted = [
-            word for text in (*phrases, *(sentence.text for sentence in generated)) for word in split_words(text)
-        ]
         # People make the same slips again and again; those are mended like any other, not stored.
-        encoder, doubted = TextEncoder(), set(common).difference(trusted)
-        slips = {
+        kept = [
             word
             for rank, word in enumerate(common)
-            if word in doubted and encoder.respelt(word, common[: rank // 3]) != word
-        }
-        kept = [word for word in common if word not in slips]
-        return Lexicon.build(list(dict.fromkeys([*kept, *map(plain, phrases), *trusted])), encoder)
+            if word in trusted or bundled_dictionary().stem(word) or not respelt(word, common[: rank // 3])
+        ]
+        return list(dict.fromkeys([*kept, *map(plain, phrases), *trusted]))
 
-    def draw(self, mistakes: Mistakes, rng: np.random.Generator) -> tuple[str, Lesson]:
-        name, kind = self._names[rng.choice(len(self._names), p=self._table_odds)], rng.random()
-        is_painted = rng.random() < PAINTED_SHARE
-        variant = Variant(bool(rng.integers(2)), is_renamed=kind < TRUE_SHARE / 6, is_painted=is_painted)
-        truth, _ = self._variant(name, variant)
-        sentences = [] if is_painted else self._human_sentences(name, truth, variant.is_mirrored, rng)
-        sentences += self._stray_sentences(truth, rng)
-        for batch in rng.choice(GENERATED_BATCHES, 2 + (len(sentences) < HUMAN_SENTENCES // 2), replace=False):
+    def draw(self, noise: DetectorNoise, rng: np.random.Generator) -> tuple[str, Example]:
+        name = self._names[rng.choice(len(self._names), p=self._table_odds)]
+        kind = rng.choice(list(TABLE_SHARES), p=list(TABLE_SHARES.values()))
+        variant = Variant(bool(rng.integers(2)), kind == "renamed", bool(rng.random() < PAINTED_SHARE))
+        truth = self._variant(name, variant)
+        sentences = [] if variant.is_painted else self._human_sentences(name, truth.table, variant.is_mirrored, rng)
+        sentences += self._stray_sentences(truth.table, rng)
+        for batch in rng.choice(GENERATED_BATCHES, 2 + 2 * (len(sentences) < HUMAN_SENTENCES // 2), replace=False):
             sentences += self._generated(name, variant, int(batch))
-        if kind < TRUE_SHARE:
-            table = _roughened(truth, rng)
+        if kind == "detected":
+            table = noise.detected_like(truth.table, rng)
+        elif kind in ("found", "corrected"):
+            table = noise.found_like(truth.table, rng)
+            table = corrected(table, truth.table, rng) if kind == "corrected" else table
         else:
-            table = (mistakes.found_like if kind < TRUE_SHARE + FOUND_SHARE else mistakes.detected_like)(truth, rng)
-        if not is_painted and rng.random() < (0.55 if table.features else 0.2):
+            table = _roughened(truth.table, rng)
+        if not variant.is_painted and rng.random() < (0.55 if table.features else 0.15):
             table = replace(table, colors=np.full_like(table.colors, np.nan))
-        return name, Lesson(truth, table, sentences)
+        return name, Example(truth, table, sentences)
 
     def _human_sentences(
         self, name: str, truth: ObjectTable, mirrored: bool, rng: np.random.Generator
     ) -> list[Sentence]:
-        said = self.said.get(name, [])
+        said, labels, sentences = self.said.get(name, []), self.tables[name].labels, []
         if not said:
             return []
-        drawn = rng.choice(len(said), min(len(said), HUMAN_SENTENCES), replace=False, p=self._sentence_odds[name])
-        labels = self.tables[name].labels
-        kept = [said[row] for row in drawn if truth.labels[said[row].targets[0]] == labels[said[row].targets[0]]]
-        return [replace(sentence, text=mirrored_text(sentence.text)) for sentence in kept] if mirrored else kept
+        for row in rng.choice(len(said), min(len(said), HUMAN_SENTENCES), replace=False, p=self._sentence_odds[name]):
+            text, (target,) = said[row].text, said[row].targets
+            if truth.labels[target] != labels[target]:
+                continue
+            if rng.random() < MORE_SAID_SHARE and (others := self._said_of.get((name, target))):
+                text = with_more_said(text, others[rng.integers(len(others))])
+            if rng.random() < OTHER_NAME_SHARE:
+                text = with_other_name(text, labels[target], rng)
+            sentences.append(replace(said[row], text=mirrored_text(text) if mirrored else text))
+        return sentences
 
     def _stray_sentences(self, truth: ObjectTable, rng: np.random.Generator) -> list[Sentence]:
         """People's sentences about other rooms, for things that this one lacks. Else their style would mean "found"."""
         strays, names = [], list(self._sentence_odds)
         for place in rng.integers(len(names), size=STRAY_SENTENCES) if names else ():
             sentence = self.said[names[place]][rng.integers(len(self.said[names[place]]))]
-            asked = nouns.draw_name(self.tables[names[place]].labels[sentence.targets[0]], Random(0))
+            asked = nouns.noun_for(plain(self.tables[names[place]].labels[sentence.targets[0]]))
             if not any(nouns.is_akin(asked, label) for label in set(truth.labels)):
                 strays.append(replace(sentence, targets=()))
         return strays
 
     def _generate(self, name: str, variant: Variant, batch: int) -> list[Sentence]:
         rng = np.random.default_rng([self._names.index(name), *variant, batch])
-        writer = self._variant(name, variant)[1]
-        kinds = [
-            "color" if variant.is_painted and rng.random() < 0.7 else None for _ in range(GENERATED_SENTENCES // 2)
-        ]
+        writer = self._variant(name, variant).writer
+        kinds = ["color" if variant.is_painted and rng.random() < 0.7 else None for _ in range(GENERATED_BATCH)]
         return [writer.write(rng, kind) for kind in kinds]
 
-    def _make_variant(self, name: str, variant: Variant) -> tuple[ObjectTable, SentenceWriter]:
+    def _make_variant(self, name: str, variant: Variant) -> TrueRoom:
         table, rng = self.tables[name], np.random.default_rng([self._names.index(name), *variant])
         if variant.is_mirrored:
             table = replace(table, bounds=table.bounds[:, [1, 0, 2, 4, 3, 5]])
+        fronts = plain_fronts(table)
         if variant.is_renamed:
+            names = [*nouns.RARE_REQUESTS, *(nouns.made_up_word(Random(seed)) for seed in rng.random(15))]
             kinds = sorted(set(table.labels) - set(STRUCTURE))
-            unusual = {kind: str(rng.choice(nouns.RARE_REQUESTS)) for kind in kinds if rng.random() < 0.3}
+            unusual = {kind: str(rng.choice(names)) for kind in kinds if rng.random() < 0.3}
             table = replace(table, labels=tuple(unusual.get(label, label) for label in table.labels))
         if variant.is_painted:
             paint = np.array([random_color(rng) for _ in range(len(table))])
             table = replace(table, colors=np.where(rng.random((len(table), 1)) < 0.7, paint, table.colors))
-        return table, SentenceWriter(table)
-
-
-def mirrored_text(text: str) -> str:
-    """Swap left and right, but not in "right next to"."""
-    words = split_words(text)
-    return " ".join(
-        word
-        if word == "right" and after in AFTER_RIGHT_MEANING_JUST and before not in ("the", "your")
-        else MIRRORED_WORDS.get(word, word)
-        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False)
-    )
+        return TrueRoom(table, fronts, SentenceWriter(table))
 
 
 def _roughened(table: ObjectTable, rng: np.random.Generator) -> ObjectTable:
@@ -178,7 +184,7 @@ def _roughened(table: ObjectTable, rng: np.random.Generator) -> ObjectTable:
         labels = tuple(renamed.get(label, label) for label in labels)
     table = replace(table, labels=labels, bounds=bounds_from(middle, size), colors=colors)
     furniture = np.flatnonzero(~np.isin(labels, STRUCTURE))
-    return table.take(furniture) if len(furniture) and rng.random() < 0.15 else table
+    return table.take(furniture) if len(furniture) and rng.random() < 0.12 else table
 
 
 def _synonym(label: str, rng: np.random.Generator) -> str:

@@ -1,80 +1,100 @@
-"""A table of objects as the scene network's input: each object's place in the room, and each pair's geometry."""
+"""A table of objects as the scene network's input: each object's place in the room, and each pair's geometry.
+
+No feature changes when the room is turned by a quarter. Trained runs read these inputs by name, so an input keeps
+its columns for good, and new features go into new inputs.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from jaxtyping import Float
 
-from cross3dvg.geometry.boxes import Bounds, bounds_from, centers, enclosing, iou, sizes
+from cross3dvg.geometry.boxes import bounds_from, centers, enclosing, iou, sizes
 from cross3dvg.geometry.viewpoint import Viewpoint
-from cross3dvg.models.localiser.text import Lexicon
-from cross3dvg.objects.names import LIKELY_LABELS, SPEAKER, class_chances, label_chances
-from cross3dvg.objects.tables import STRUCTURE, ObjectTable
+from cross3dvg.models.localiser.arrangement import arrangement_features, placing_planes
+from cross3dvg.models.localiser.geometry import Plane, RoomBoxes, pair_planes, unit
+from cross3dvg.models.localiser.text import WIDTH, Lexicon
+from cross3dvg.objects.names import SPEAKER, class_probabilities, label_probabilities
+from cross3dvg.objects.tables import LIKELY_LABELS, STRUCTURE, ObjectTable
 
 SPEAKER_SIZE = np.array([0.4, 0.4, 0.4])
 CONFIDENT = 0.3
-THINNEST = 0.02
-
-Plane = Float[np.ndarray, "objects objects"]
+SAME_OBJECT_IOU = 0.3
+THINNEST, FARTHEST = 0.02, 100
+"""Metres. Sizes and distances are held between these, so that every finite table gives finite features."""
+FARTHEST_SPEAKER = 15
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class SceneInputs:
     """Speakers follow the table's rows as further objects, which only a sentence's own anchors can see."""
 
     labels: list[str]
-    inputs: dict[str, np.ndarray]
+    arrays: dict[str, np.ndarray]
     """By the names of `SceneNetwork.forward`'s arguments."""
-    overlaps: Plane
+    planes: dict[str, Plane]
+    """The columns of the input "geometry", by name."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Boxes:
-    """Relative to the middle of the floor."""
-
-    bounds: Bounds
-    half_room: Float[np.ndarray, "2"]
-    colors: Float[np.ndarray, "objects 3"]
-    """From -0.5 to 0.5, and 0 where unknown."""
-
-
-def lay_out(table: ObjectTable, classes: Sequence[str], lexicon: Lexicon, speakers: Sequence[Viewpoint] = ()) -> Layout:
-    labels, chances = label_chances(table, classes)
+def scene_inputs(
+    table: ObjectTable, classes: Sequence[str], lexicon: Lexicon, speakers: Sequence[Viewpoint] = ()
+) -> SceneInputs:
+    labels, probabilities = label_probabilities(table, classes)
     count, extra = len(table), len(speakers)
-    labels, chances = [*labels, SPEAKER], np.pad(chances, ((0, extra), (0, 1)))
-    chances[count:, -1] = 1
-    origin, half_room = _room(table)
-    positions = np.array([speaker.position for speaker in speakers]).reshape(-1, 3)
-    bounds = np.vstack([table.bounds, bounds_from(positions, SPEAKER_SIZE)]) - np.tile(origin, 2)
-    bounds = bounds_from(centers(bounds), np.maximum(sizes(bounds), THINNEST)).clip(-100, 100).astype(np.float32)
-    colors = np.pad(table.colors / 255 - 0.5, ((0, extra), (0, 0)), constant_values=np.nan).astype(np.float32)
-    boxes = _Boxes(bounds, half_room, np.nan_to_num(colors))
+    labels, probabilities = [*labels, SPEAKER], np.pad(probabilities, ((0, extra), (0, 1)))
+    probabilities[count:, -1] = 1
+    boxes = _room_boxes(table, speakers)
     label_vectors = lexicon.vectors(labels)
-    meanings = chances @ label_vectors
+    meanings = probabilities @ label_vectors
     scores = np.pad(table.scores, (0, extra)).astype(np.float32)
-    overlaps = iou(bounds[:, None], bounds)
-    geometry = _pair_geometry(boxes, overlaps, meanings @ meanings.T)
-    namesakes = (chances @ chances.T) * scores * (overlaps < 0.3)
-    flags = [np.isfinite(colors[:, 0]), np.full(len(scores), LIKELY_LABELS in table.features), scores == 1]
+    overlaps = iou(boxes.bounds[:, None], boxes.bounds)
+    planes = pair_planes(boxes, overlaps, meanings @ meanings.T)
+    namesakes = (probabilities @ probabilities.T) * scores * (overlaps < SAME_OBJECT_IOU)
+    has_color = np.pad(np.isfinite(table.colors[:, 0]), (0, extra))
+    flags = [has_color, np.full(len(scores), LIKELY_LABELS in table.features), scores == 1]
+    belief = [np.log(scores + 0.01) / 2 + 1, scores, np.log(1.001 - scores) / 3, probabilities.max(1), *flags]
     gazes = np.zeros((count + extra, 2), np.float32)
     for row, speaker in enumerate(speakers, count):
-        gazes[row] = _unit(
-            -centers(bounds[row])[:2] if speaker.direction is None else np.array(speaker.direction[:2]), 1e-9
-        )
-    belief = [np.log(scores + 0.01) / 2 + 1, scores, np.log(1.001 - scores) / 3, chances.max(1), *flags]
-    inputs = {
+        gaze = -centers(boxes.bounds[row])[:2] if speaker.direction is None else np.array(speaker.direction[:2])
+        gazes[row] = unit(gaze / max(np.abs(gaze).max(), 1e-300), 1e-9)
+    arrays = {
         "label_vectors": label_vectors,
-        "chances": chances,
-        "class_chances": class_chances(labels, chances, classes),
+        "probabilities": probabilities,
+        "class_probabilities": class_probabilities(labels, probabilities, classes),
         "shapes": _shape_features(boxes),
-        "beliefs": np.column_stack([*belief, *_ranks(boxes, namesakes, geometry)]).astype(np.float32),
+        "beliefs": np.column_stack([*belief, *_ranks(boxes, namesakes, planes)]).astype(np.float32),
+        "arrangement": arrangement_features(boxes, namesakes),
         "log_scores": np.log(scores + np.float32(1e-9)),
-        "geometry": np.stack(geometry, dtype=np.float32).transpose(1, 2, 0).copy(),
+        "geometry": _stacked(list(planes.values())),
+        "placing": _stacked(placing_planes(boxes, namesakes)),
         "gazes": gazes,
         **_directions(boxes),
     }
-    return Layout(labels, inputs, overlaps)
+    return SceneInputs(labels, arrays, planes)
+
+
+@cache
+def sample_inputs() -> SceneInputs:
+    """The inputs for a table of one box. The networks take their widths, and the names of columns, from these."""
+    table = ObjectTable((0,), (SPEAKER,), np.array([[0.0, 0, 0, 1, 1, 1]]), np.ones(1), np.zeros((1, 3)))
+    return scene_inputs(table, (), Lexicon([SPEAKER], np.ones((1, WIDTH), np.int8), np.zeros(WIDTH)))
+
+
+def _stacked(planes: list[Plane]) -> Float[np.ndarray, "objects objects planes"]:
+    return np.stack(planes, dtype=np.float32).transpose(1, 2, 0).copy()
+
+
+def _room_boxes(table: ObjectTable, speakers: Sequence[Viewpoint]) -> RoomBoxes:
+    origin, half_room = _room(table)
+    positions = np.array([speaker.position for speaker in speakers]).reshape(-1, 3) - origin
+    # A distant speaker is drawn in along their line of sight, which keeps what is left, right and nearer.
+    positions /= np.maximum(np.abs(positions).max(1, keepdims=True) / (half_room.max() + FARTHEST_SPEAKER), 1)
+    middles = np.vstack([centers(table.bounds) - origin, positions]).clip(-FARTHEST, FARTHEST)
+    size = np.vstack([sizes(table.bounds), np.tile(SPEAKER_SIZE, (len(speakers), 1))]).clip(THINNEST, FARTHEST)
+    colors = np.pad(np.nan_to_num(table.colors / 255 - 0.5), ((0, len(speakers)), (0, 0)))
+    return RoomBoxes(bounds_from(middles, size).astype(np.float32), half_room, colors.astype(np.float32))
 
 
 def _room(table: ObjectTable) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray, "2"]]:
@@ -83,15 +103,11 @@ def _room(table: ObjectTable) -> tuple[Float[np.ndarray, "3"], Float[np.ndarray,
     extent = enclosing(table.bounds[sure].reshape(-1, 3))
     floors = table.bounds[sure & np.array([label.lower() == STRUCTURE[1] for label in table.labels])]
     floor = centers(floors)[sizes(floors)[:, :2].prod(1).argmax(), 2] if len(floors) else extent[2]
-    return np.append(centers(extent)[:2], floor), (sizes(extent)[:2] / 2 + 0.1).astype(np.float32)
+    return np.append(centers(extent)[:2], floor), np.minimum(sizes(extent)[:2] / 2 + 0.1, FARTHEST).astype(np.float32)
 
 
-def _unit(vectors: np.ndarray, softness: float = 0.05) -> np.ndarray:
-    return vectors / np.sqrt((vectors**2).sum(-1, keepdims=True) + softness**2)
-
-
-def _shape_features(boxes: _Boxes) -> Float[np.ndarray, "objects 29"]:
-    """None of these changes when the room is turned by a quarter."""
+def _shape_features(boxes: RoomBoxes) -> Float[np.ndarray, "objects features"]:
+    """Size, height, place in the room, the room's own size, and colour."""
     size, middle, heights = sizes(boxes.bounds), centers(boxes.bounds), boxes.bounds[:, [2, 5]]
     footprint = np.sort(size[:, :2], 1)
     to_sides = np.sort(np.maximum(boxes.half_room - np.abs(middle[:, :2]) - size[:, :2] / 2, 0), 1)
@@ -115,68 +131,23 @@ def _shape_features(boxes: _Boxes) -> Float[np.ndarray, "objects 29"]:
     return np.column_stack(columns).astype(np.float32)
 
 
-def _ranks(boxes: _Boxes, namesakes: Plane, geometry: list[Plane]) -> list[np.ndarray]:
+def _ranks(boxes: RoomBoxes, namesakes: Plane, planes: dict[str, Plane]) -> list[np.ndarray]:
     """How many namesakes an object has, and from -1 to 1 how it compares with them."""
     size = np.log(sizes(boxes.bounds))
     measures = (size.sum(1) / 2, size[:, :2].max(1), size[:, 2], boxes.bounds[:, 5], 3 * boxes.colors.mean(1))
-    comparisons = [*(np.tanh(6 * (measure[:, None] - measure)) for measure in measures), *geometry[:2]]
+    comparisons = [np.tanh(6 * (measure[:, None] - measure)) for measure in measures]
+    comparisons += [planes["bearing right, facing the pair"], planes["bearing away, facing the pair"]]
     count = namesakes.sum(1)
     return [np.log1p(count), *((namesakes * plane).sum(1) / (count + 0.3) for plane in comparisons)]
 
 
-def _pair_geometry(boxes: _Boxes, overlaps: Plane, likeness: Plane) -> list[Plane]:
-    """Where the row's object lies as seen from the column's. Left and right are as seen from the room's middle."""
-    low, high = boxes.bounds.T[:3], boxes.bounds.T[3:]
-    middle, size = (low + high) / 2, high - low
-    x, y, z = middle[:, :, None] - middle[:, None]
-    reach = np.minimum(high[:, :, None], high[:, None]) - np.maximum(low[:, :, None], low[:, None])
-    shared, apart = np.maximum(reach, 0), np.minimum(reach, 0) ** 2
-    level_gap, gap = np.sqrt(apart[0] + apart[1]), np.sqrt(apart.sum(0))
-    level_distance = np.sqrt(x * x + y * y + 1e-4)
-    distance = np.sqrt(x * x + y * y + z * z + 1e-4)
-    shared_area, area, volume = shared[0] * shared[1], size[0] * size[1], size.prod(0)
-    to_pair = middle[:2, :, None] + middle[:2, None]
-    to_pair /= np.sqrt((to_pair**2).sum(0) + 0.01)
-    to_anchor = _unit(middle[:2].T).T
-    to_its_wall = _unit((middle[:2].T / boxes.half_room) ** 5, 1e-4).T
-    views = []
-    for view_x, view_y in (to_pair, to_anchor, to_its_wall):
-        rightwards, away = x * view_y - y * view_x, x * view_x + y * view_y
-        views += [rightwards / level_distance, away / level_distance, np.tanh(rightwards), np.tanh(away)]
-    above = np.tanh(4 * (low[2, :, None] - high[2]))
-    return [
-        *views,
-        np.exp(-5 * gap),
-        np.exp(-gap),
-        np.exp(-5 * level_gap),
-        np.log1p(distance) - 1,
-        np.log1p(gap) - 0.7,
-        np.tanh(z),
-        z / distance,
-        above,
-        above.T,
-        np.tanh(3 * (high[2, :, None] - high[2])),
-        shared_area / area[:, None],
-        shared_area / area,
-        shared_area * shared[2] / volume[:, None],
-        shared_area * shared[2] / volume,
-        overlaps,
-        likeness,
-        np.tanh(np.log(volume[:, None] / volume) / 2),
-        np.abs(np.abs(x) - np.abs(y)) / level_distance,
-        to_anchor.T @ to_anchor,
-        np.tanh(6 * (boxes.colors.mean(1)[:, None] - boxes.colors.mean(1))),
-    ]
-
-
-def _directions(boxes: _Boxes) -> dict[str, np.ndarray]:
+def _directions(boxes: RoomBoxes) -> dict[str, np.ndarray]:
     """Level vectors from which the network works out the way that each object faces."""
     middle, size = centers(boxes.bounds)[:, :2], sizes(boxes.bounds)[:, :2]
     nearest = np.clip(middle[:, None], boxes.bounds[:, :2], boxes.bounds[:, 3:5])
-    outwards = [_unit(middle), _unit((middle / boxes.half_room) ** 5, 0.01)]
     return {
         "offsets": middle[:, None] - middle,
-        "towards": _unit(nearest - middle[:, None]),
-        "outwards": np.stack(outwards, 1),
+        "towards": unit(nearest - middle[:, None]),
+        "outwards": np.stack([unit(middle), boxes.to_nearest_wall(0.01)], 1),
         "thinness": np.tanh(2 * np.log(size[:, ::-1] / size)),
     }

@@ -1,33 +1,38 @@
-"""The localiser at inference."""
+"""The localiser at inference: each zone of a table is encoded once, and sentences are matched to it in batches."""
 
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float
 
 from cross3dvg.geometry.viewpoint import Viewpoint
-from cross3dvg.models.localiser.features import lay_out
+from cross3dvg.models.localiser.answers import Arrays, EncodedZone, ZoneAnswer, joined, zone_answers
+from cross3dvg.models.localiser.features import scene_inputs
+from cross3dvg.models.localiser.queries import MOST_WORDS, NO_WORDS, Query, QueryReader
+from cross3dvg.models.localiser.shortlist import ZONES_SEARCHED, Shortlist
+from cross3dvg.models.localiser.target_phrase import phrase_around
 from cross3dvg.models.localiser.text import Lexicon, split_words
 from cross3dvg.models.localiser.zones import Zone, split_into_zones
 from cross3dvg.models.protocol import Ranking
-from cross3dvg.models.runtime import sigmoid, softmax
-from cross3dvg.objects.labels import plain
+from cross3dvg.objects.labels import kind_with_front, plain
+from cross3dvg.objects.storeys import FLOOR_HEIGHT, STOREY
 from cross3dvg.objects.tables import ObjectTable
 
-SPEAKER_WORDS = frozenset({"me", "my", "i", "myself", "us", "our", "we"})
-ZONES_SEARCHED = 24
-EXPLAINED = 10
-RELIED_ON = 0.25
-"""An anchor is shown when its slot is in use and gives it at least this much attention."""
+BATCH = 16
+ZONES_KEPT = 128
+"""An encoded zone takes about 3 MB. A larger table's zones are encoded when a sentence needs them."""
 SAME_OBJECT_IOU = (0.1, 0.5)
 """Between these overlaps, two boxes go from being two objects to being one."""
-TEMPERATURE = 1.2
-"""The network is a little too sure of itself in rooms that it never saw."""
+QUOTING = 0.2
+"""The share of a slot's attention from which it quotes a name."""
+CERTAIN = 20
+"""Log odds."""
+SURE_FRONT = 0.3
+SLOT_OUTPUTS = ("spoken", "names", "slots", "whole")
 
-Arrays = dict[str, Any]
 RunNetwork = Callable[[str, Arrays], Arrays]
 
 
@@ -38,123 +43,149 @@ class Localiser:
     classes: Sequence[str]
     lexicon: Lexicon
 
-    def read(self, text: str, also_known: Collection[str] = ()) -> tuple[list[str], np.ndarray, list[Arrays]]:
-        """A sentence's words, their vectors, and each member's slots."""
-        words = self.lexicon.words(text, also_known) or ["."]
-        vectors = self.lexicon.vectors(words)
-        inputs = {"vocabulary": vectors, "words": np.arange(len(words))[None]}
-        return words, vectors, [run("sentence", inputs) for run in self.members]
+    def read(self, sentences: Sequence[Sequence[str]]) -> list[Arrays]:
+        """Each member's slots, for a batch of sentences given as words."""
+        rows: dict[str, int] = {}
+        padded = np.full((len(sentences), max(map(len, sentences))), -1)
+        for row, words in zip(padded, sentences, strict=True):
+            row[: len(words)] = [rows.setdefault(word, len(rows)) for word in words]
+        inputs = {"vocabulary": self.lexicon.vectors(list(rows)), "words": padded}
+        return [run("sentence", inputs) for run in self.members]
 
     def match(self, sentences: Sequence[Arrays], scenes: Sequence[Arrays]) -> Arrays:
         """The anchors are the first member's, since each fills its slots in its own way."""
         inputs = zip(self.members, sentences, scenes, strict=True)
-        matches = [run("match", sentence | scene) for run, sentence, scene in inputs]
-        return matches[0] | {key: sum(match[key] for match in matches) / len(matches) for key in ("scores", "nothing")}
+        first, *others = (run("match", sentence | scene) for run, sentence, scene in inputs)
+        averaged = first.keys() & {"scores", "nothing", "membership"} if others else ()
+        return first | {key: np.mean([match[key] for match in (first, *others)], 0) for key in averaged}
 
-
-@dataclass(frozen=True, eq=False)
-class _EncodedZone:
-    zone: Zone
-    scenes: list[Arrays]
-    sameness: np.ndarray
-    """How far each pair of rows is one object."""
+    def target_phrase(self, text: str) -> str:
+        """The words that name what is asked for, such as "red rug". Empty where nothing is named."""
+        words = self.lexicon.mend(split_words(text))[:MOST_WORDS] or NO_WORDS
+        return phrase_around(words, self.lexicon.vectors(words) @ self.read([words])[0]["spoken"][0, 0])
 
 
 class SceneRanker:
     """Answers sentences about one table."""
 
     def __init__(self, localiser: Localiser, table: ObjectTable) -> None:
-        self._localiser, self._table = localiser, table
-        self._zones = [self._encode(zone) for zone in split_into_zones(table)]
-        labels, self._label_of = np.unique([plain(label) for label in table.labels], return_inverse=True)
-        self._label_words = frozenset(word for label in labels for word in split_words(label))
-        self._label_vectors = localiser.lexicon.vectors(labels.tolist())
-        self._last_view: tuple[Viewpoint, _EncodedZone] | None = None
+        self._storeys = table.features.get(STOREY, np.zeros(len(table), int))
+        self._floors = table.features.get(FLOOR_HEIGHT, np.zeros(len(table)))
+        self._localiser, self._storey_count = localiser, int(self._storeys.max()) + 1
+        self._table = table = replace(table, bounds=table.bounds - np.outer(self._floors, [0, 0, 1, 0, 0, 1]))
+        self._reader = QueryReader(table, self._storey_count, set(localiser.classes), localiser.lexicon)
+        self._zones = split_into_zones(table, self._storeys)
+        # Not a cache of a method: that cycle would keep a dropped scene's memory until the collector ran.
+        self._encoded = lru_cache(ZONES_KEPT)(lambda zone: _encode(localiser, table, zone))
+        self._last_view: tuple[Viewpoint, EncodedZone] | None = None
+        for zone in self._zones if len(self._zones) <= ZONES_KEPT else ():
+            self._encoded(zone)
 
     def __call__(self, sentences: Sequence[str], viewpoint: Viewpoint | None) -> list[Ranking]:
-        return [self._rank(sentence, viewpoint) for sentence in sentences]
+        queries = [self._reader.read(text, viewpoint is not None) for text in sentences]
+        # Sentences of like length go together, so that little is padding.
+        order = sorted(range(len(queries)), key=lambda place: len(queries[place].words))
+        rankings: dict[int, Ranking] = {}
+        for start in range(0, len(order), BATCH):
+            batch = order[start : start + BATCH]
+            rankings.update(zip(batch, self._rank([queries[place] for place in batch], viewpoint), strict=True))
+        return [rankings[place] for place in range(len(queries))]
 
-    @property
-    def facings(self) -> np.ndarray | None:
-        return None
+    @cached_property
+    def facings(self) -> Float[np.ndarray, "objects 2"] | None:
+        fronts = np.zeros((len(self._table), 2))
+        for zone in self._zones:
+            scenes = self._encoded(zone).scenes
+            if "fronts" not in scenes[0]:
+                return None
+            fronts[zone.own_rows] = np.mean([scene["fronts"][: zone.own] for scene in scenes], 0)
+        lengths = np.linalg.norm(fronts, axis=1)
+        is_known = (lengths > SURE_FRONT) & np.array([bool(kind_with_front(label)) for label in self._table.labels])
+        return fronts / np.where(is_known, lengths, np.nan)[:, None]
 
-    def _encode(self, zone: Zone, speakers: Sequence[Viewpoint] = ()) -> _EncodedZone:
-        localiser, count = self._localiser, len(zone.rows)
-        layout = lay_out(self._table.take(zone.rows), localiser.classes, localiser.lexicon, speakers)
-        speaker = (np.arange(count + len(speakers)) >= count).astype(np.float32)[None]
-        shared = {"label_vectors": layout.inputs["label_vectors"], "speaker": speaker}
-        with ThreadPoolExecutor(len(localiser.members)) as pool:
-            scenes = list(pool.map(lambda run: run("scene", layout.inputs) | shared, localiser.members))
-        # Objects that are known to be real are never one another's duplicates.
-        doubtful = self._table.scores[zone.rows] < 1
-        sameness = np.interp(layout.overlaps[:count, :count], SAME_OBJECT_IOU, (0, 1)) * (doubtful[:, None] | doubtful)
-        np.fill_diagonal(sameness, 1)
-        return _EncodedZone(zone, scenes, sameness.astype(np.float32))
+    def _rank(self, queries: list[Query], viewpoint: Viewpoint | None) -> list[Ranking]:
+        readings = self._localiser.read([query.words for query in queries])
+        plurals = (np.mean([reading.get("plural", np.zeros(len(queries))) for reading in readings], 0) > 0).tolist()
+        asking = defaultdict(list)
+        for place, query in enumerate(queries):
+            for zone in self._zones_for(query, readings[0]["spoken"][place, 0], plurals[place], viewpoint):
+                asking[zone].append(place)
+        answers: list[list[ZoneAnswer]] = [[] for _ in queries]
+        for zone, places in asking.items():
+            encoded = zone if isinstance(zone, EncodedZone) else self._encoded(zone)
+            for place, answer in zip(places, self._match(queries, readings, places, encoded), strict=True):
+                answers[place].append(answer)
+        parts = zip(answers, plurals, queries, strict=True)
+        return [joined(found, self._table, is_plural, query.notes) for found, is_plural, query in parts]
 
-    def _seen_from(self, viewpoint: Viewpoint) -> _EncodedZone:
+    def _match(
+        self, queries: list[Query], readings: list[Arrays], places: list[int], encoded: EncodedZone
+    ) -> list[ZoneAnswer]:
+        sentences = [{name: reading[name][places] for name in SLOT_OUTPUTS} for reading in readings]
+        for sentence in sentences:
+            sentence["quoted"] = np.zeros((*sentence["slots"].shape[:2], len(encoded.labels)), np.float32)
+        named = {}
+        for row, place in enumerate(places):
+            for word, labels in queries[place].quotes.items() if "naming" in readings[0] else ():
+                is_label = np.isin(encoded.labels, labels)
+                for sentence, reading in zip(sentences, readings, strict=True):
+                    sentence["quoted"][row] += np.outer(reading["naming"][place, :, word] > QUOTING, is_label)
+                if readings[0]["naming"][place, 0, word] > QUOTING:
+                    named[row] = named.get(row, False) | np.isin(self._labels[encoded.zone.rows], labels)
+        match = self._localiser.match(sentences, encoded.scenes)
+        for row, has_name in named.items():
+            # A target that is called by its own name is one of the objects that have it, and is not missing.
+            scores = match["scores"][row, : len(has_name)]
+            scores[:] = np.where(has_name, scores - scores[has_name].max(initial=-1e9) + CERTAIN, -np.inf)
+            match["nothing"][row] = -CERTAIN if has_name[: encoded.zone.own].any() else CERTAIN
+            match["membership"][row, : len(has_name)] = np.where(has_name, scores - CERTAIN + 1, -CERTAIN)
+        return zone_answers(encoded, match)
+
+    def _zones_for(
+        self, query: Query, name: np.ndarray, is_plural: bool, viewpoint: Viewpoint | None
+    ) -> list[Zone | EncodedZone]:
+        """The zones to search. The speaker's comes encoded, with the speaker in it."""
+        here = self._storey_of(viewpoint) if viewpoint else None
+        storeys = query.storey.storeys(self._storey_count, here) if query.storey else range(self._storey_count)
+        zones = [zone for zone in self._zones if zone.storey in storeys]
+        # In a building, "show me the piano" is no reason to search only the speaker's room.
+        if viewpoint and query.has_speaker and here in storeys and (query.is_from_speaker or len(self._zones) == 1):
+            return [self._seen_from(viewpoint)]
+        return [*(self._shortlist.zones(query, name, is_plural, storeys) if len(zones) > ZONES_SEARCHED else zones)]
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.array([plain(label) for label in self._table.labels])
+
+    @cached_property
+    def _shortlist(self) -> Shortlist:
+        return Shortlist(self._zones, self._labels, self._table.scores, self._localiser.lexicon)
+
+    def _storey_of(self, viewpoint: Viewpoint) -> int:
+        """That of the highest floor under it."""
+        return int(self._storeys[self._floors <= viewpoint.position[2]].max(initial=self._storeys.min()))
+
+    def _seen_from(self, viewpoint: Viewpoint) -> EncodedZone:
         """The speaker's zone with the speaker in it. The last one is kept, for someone who asks twice."""
         view = self._last_view
         if view is None or view[0] != viewpoint:
-            zone = min((encoded.zone for encoded in self._zones), key=lambda zone: zone.distance(viewpoint.position))
-            view = self._last_view = viewpoint, self._encode(Zone(zone.rows, len(zone.rows), zone.extent), [viewpoint])
+            storey, (x, y, z) = self._storey_of(viewpoint), viewpoint.position
+            speaker = replace(viewpoint, position=(x, y, z - np.median(self._floors[self._storeys == storey])))
+            zone = min((z for z in self._zones if z.storey == storey), key=lambda zone: zone.distance(speaker.position))
+            encoded = _encode(self._localiser, self._table, replace(zone, own=len(zone.rows)), [speaker])
+            view = self._last_view = viewpoint, encoded
         return view[1]
 
-    def _likely_zones(self, vectors: np.ndarray) -> list[_EncodedZone]:
-        """In a building, only the zones that hold the most of what the sentence names."""
-        if len(self._zones) <= ZONES_SEARCHED:
-            return self._zones
-        named = (np.maximum(self._label_vectors @ vectors.T, 0) ** 4)[self._label_of] * self._table.scores[:, None]
-        return sorted(self._zones, key=lambda encoded: -named[encoded.zone.rows].max(0).sum())[:ZONES_SEARCHED]
 
-    def _rank(self, text: str, viewpoint: Viewpoint | None) -> Ranking:
-        words, vectors, sentences = self._localiser.read(text, self._label_words)
-        if viewpoint and not SPEAKER_WORDS.isdisjoint(words):
-            zones = [self._seen_from(viewpoint)]
-        else:
-            zones = self._likely_zones(vectors)
-        matches = [self._localiser.match(sentences, encoded.scenes) for encoded in zones]
-        nothing = float(sigmoid(min(match["nothing"][0] for match in matches)))
-        # Scores are relative to "the finder missed it", so they compare across zones.
-        scores = np.full(len(self._table) + 1, -np.inf)
-        scores[-1] = 0
-        for encoded, match in zip(zones, matches, strict=True):
-            scores[encoded.zone.own_rows] = match["scores"][0, : encoded.zone.own]
-        shares = softmax(scores / TEMPERATURE)[:-1] * (1 - nothing)
-        probabilities = np.zeros(len(shares))
-        anchors: dict[int, tuple[int, ...]] = {}
-        for encoded, match in sorted(
-            zip(zones, matches, strict=True), key=lambda pair: -shares[pair[0].zone.own_rows].max()
-        ):
-            zone, explain = encoded.zone, len(anchors) < EXPLAINED * 3
-            probabilities[zone.own_rows] = shares[zone.own_rows]
-            if explain:
-                pooled, leaders = _pool_duplicates(shares[zone.own_rows], encoded.sameness[: zone.own, : zone.own])
-                probabilities[zone.own_rows] = pooled
-                anchors |= _anchors(match, leaders, zone.rows, encoded.sameness)
-        return Ranking(probabilities, nothing, anchors)
-
-
-def _pool_duplicates(shares: np.ndarray, sameness: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """Several boxes of one object split its probability. Give it all to the box that agrees best with the rest."""
-    left, pooled, leaders = shares.astype(np.float32), np.zeros(len(shares)), []
-    for _ in range(min(EXPLAINED, len(shares))):
-        support = sameness @ left
-        leader = int((support + 0.5 * left).argmax())
-        if leader in leaders:
-            break
-        leaders.append(leader)
-        pooled[leader] = support[leader]
-        left *= 1 - sameness[leader]
-    return pooled + left, leaders
-
-
-def _anchors(
-    match: Arrays, leaders: list[int], rows: Int[np.ndarray, " members"], sameness: np.ndarray
-) -> dict[int, tuple[int, ...]]:
-    attention = match["attention"][0][match["gates"][0] > 0][:, leaders, : len(rows)]
-    chosen = attention.argmax(2)
-    relied_on = (attention * sameness[chosen]).sum(2) > RELIED_ON
-    return {
-        int(rows[leader]): tuple(dict.fromkeys(rows[chosen[relied_on[:, place], place]].tolist()))
-        for place, leader in enumerate(leaders)
-    }
+def _encode(localiser: Localiser, table: ObjectTable, zone: Zone, speakers: Sequence[Viewpoint] = ()) -> EncodedZone:
+    count = len(zone.rows)
+    inputs = scene_inputs(table.take(zone.rows), localiser.classes, localiser.lexicon, speakers)
+    speaker = (np.arange(count + len(speakers)) >= count).astype(np.float32)[None]
+    shared = {"label_vectors": inputs.arrays["label_vectors"], "speaker": speaker}
+    scenes = [run("scene", inputs.arrays) | shared for run in localiser.members]
+    # Objects that are known to be real are never one another's duplicates.
+    doubtful = table.scores[zone.rows] < 1
+    overlaps = inputs.planes["overlap"][:count, :count]
+    sameness = np.interp(overlaps, SAME_OBJECT_IOU, (0, 1)) * (doubtful[:, None] | doubtful)
+    np.fill_diagonal(sameness, 1)
+    return EncodedZone(zone, inputs.labels, scenes, sameness.astype(np.float32))

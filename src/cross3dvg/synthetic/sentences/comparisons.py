@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cross3dvg.synthetic.sentences.drafts import Clue, Draft
-from cross3dvg.synthetic.sentences.layout import Layout, rows_in
+from cross3dvg.synthetic.sentences.facts import RoomFacts, rows_in
 
 ORDINALS = {1: "{second|second|2nd}", 2: "{third|third|3rd}", 3: "{fourth|4th}"}
 """By the number of objects that come earlier."""
@@ -21,7 +21,7 @@ class Standing(NamedTuple):
 
 
 class Scale(NamedTuple):
-    measure: Callable[[Layout, int], float]
+    measure: Callable[[RoomFacts, int], float]
     margin: float
     least: str
     most: str
@@ -30,9 +30,9 @@ class Scale(NamedTuple):
     greater: str
 
 
-def _bulk(layout: Layout, row: int) -> float:
+def _bulk(facts: RoomFacts, row: int) -> float:
     """Log area of the two longest sides: the thickness of a door or a picture is mostly noise."""
-    _, middle, longest = sorted(layout.sizes[row])
+    _, middle, longest = sorted(facts.sizes[row])
     return math.log(middle * longest)
 
 
@@ -45,7 +45,7 @@ SIZE = Scale(
     "{larger|bigger|big|large|largest|biggest}",
 )
 HEIGHT = Scale(
-    lambda layout, row: math.log(layout.sizes[row][2] + 0.2),
+    lambda facts, row: math.log(facts.sizes[row][2] + 0.2),
     0.18,
     "shortest",
     "tallest",
@@ -53,7 +53,7 @@ HEIGHT = Scale(
     "{taller|tall|tallest}",
 )
 WIDTH = Scale(
-    lambda layout, row: math.log(max(layout.sizes[row][:2]) + 0.1),
+    lambda facts, row: math.log(max(facts.sizes[row][:2]) + 0.1),
     0.22,
     "narrowest",
     "{widest|longest}",
@@ -61,7 +61,7 @@ WIDTH = Scale(
     "{wider|longer|long|wide|widest|longest}",
 )
 ELEVATION = Scale(
-    lambda layout, row: layout.centers[row][2],
+    lambda facts, row: facts.centers[row][2],
     0.25,
     "{lowest|lowest|bottom|bottommost}",
     "{highest|highest|top|topmost|uppermost}",
@@ -69,7 +69,7 @@ ELEVATION = Scale(
     "{higher|upper|top|highest}",
 )
 SHADE = Scale(
-    lambda layout, row: layout.brightness[row],
+    lambda facts, row: facts.brightness[row],
     30,
     "darkest",
     "{lightest|brightest|palest}",
@@ -94,7 +94,7 @@ def standing(draft: Draft, measure: Callable[[int], float], margin: float) -> St
 
 def superlative(draft: Draft, scales: tuple[Scale, ...], ordinal: bool = False) -> Clue | None:
     scale = draft.random.choice(scales)
-    rank = standing(draft, lambda row: scale.measure(draft.layout, row), scale.margin)
+    rank = standing(draft, lambda row: scale.measure(draft.facts, row), scale.margin)
     if rank is None or sum(rank) == 0 or min(rank) != ordinal:
         return None
     if sum(rank) == 1:
@@ -119,17 +119,17 @@ def distance_words(rank: Standing | None, ordinal: bool) -> str | None:
 
 def distance(draft: Draft, ordinal: bool = False) -> Clue | None:
     """People measure between centres or between edges, so both must agree."""
-    layout = draft.layout
-    row = draft.anchor[0] if draft.anchor else draft.choose(rows_in(layout.named & ~draft.candidates))
+    facts = draft.facts
+    row = draft.anchor[0] if draft.anchor else draft.choose(rows_in(facts.named & ~draft.candidates))
     if row is None or draft.candidates >> row & 1:
         return None
-    centers = layout.centers
+    centers = facts.centers
     margin = 0.2 + 0.06 * math.dist(centers[draft.target], centers[row])
     rank = standing(draft, lambda other: math.dist(centers[other], centers[row]), margin)
     words = distance_words(rank, ordinal)
-    if words is None or rank != standing(draft, lambda other: layout.gaps[other, row], 0.08):
+    if words is None or rank != standing(draft, lambda other: facts.gaps[other, row], 0.08):
         return None
-    if draft.is_settled and layout.gaps[draft.target, row] > 1:
+    if draft.is_settled and facts.gaps[draft.target, row] > 1:
         return None
     anchor = draft.mention(row, definite=True)
     return anchor and Clue("place", f"{words} <a>", 1 << draft.target, (anchor,), ranks=True)

@@ -6,7 +6,7 @@ from random import Random
 from typing import Literal, NamedTuple
 
 from cross3dvg.geometry.viewpoint import Viewpoint
-from cross3dvg.synthetic.sentences.layout import Layout
+from cross3dvg.synthetic.sentences.facts import RoomFacts
 from cross3dvg.synthetic.sentences.nouns import Noun, draw_name
 
 
@@ -36,7 +36,7 @@ class Clue(NamedTuple):
 
 @dataclass(slots=True)
 class Draft:
-    layout: Layout
+    facts: RoomFacts
     random: Random
     target: int
     noun: Noun
@@ -68,8 +68,8 @@ class Draft:
         """Says "the bed" if there is one, "a chair" if there are several; None if only "the" would do."""
         if self.anchor:
             return self.anchor[1]
-        noun = draw_name(self.layout.labels[row], self.random)
-        sure, possible = self.layout.meaning(noun)
+        noun = draw_name(self.facts.labels[row], self.random)
+        sure, possible = self.facts.meaning(noun)
         if possible & ~(1 << self.target) == 1 << row and not sure >> self.target & 1:
             return Mention(f"the {self.word(noun)}", (row,), 1 << row)
         if definite:

@@ -1,7 +1,9 @@
 """Words for objects, and the labels that each word may mean."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from random import Random
 
 from cross3dvg.objects.labels import canonical
@@ -9,6 +11,7 @@ from cross3dvg.synthetic.sentences import word_lists
 from cross3dvg.synthetic.sentences.word_lists import items
 
 IRREGULAR_PLURALS = {"shelf": "shelves", "bookshelf": "bookshelves", "person": "people", "mouse": "mice"}
+_AFTER_HEAD = re.compile(r" (?:of|for|used|meant|that|which) .*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +42,21 @@ def _parse(lines: str, is_use: bool = False) -> tuple[Noun, ...]:
     return tuple(nouns)
 
 
+def _paraphrases(lines: str, *joints: str) -> list[Noun]:
+    return [
+        replace(noun, words=tuple(map(" ".join, product(("thing", "object", "item"), joints, noun.words))))
+        for noun in _parse(lines)
+    ]
+
+
 NAMES = _parse(word_lists.NAMES)
 BROADER_NAMES = _parse(word_lists.BROADER_NAMES)
 USES = _parse(word_lists.USES, is_use=True)
+PARAPHRASES = (
+    *_paraphrases(word_lists.PURPOSES, "for", "used for", "meant for"),
+    *_paraphrases(word_lists.TRAITS, "that", "which"),
+)
+"""Phrases that stand for a name: "thing used for sitting", "object that has drawers"."""
 ANYTHING = Noun(("thing", "object", "item"), frozenset())
 COMMON_REQUESTS = items(word_lists.COMMON_REQUESTS)
 RARE_REQUESTS = items(word_lists.RARE_REQUESTS)
@@ -82,16 +97,24 @@ def is_akin(noun: Noun, label: str) -> bool:
     return not asked.isdisjoint(map(canonical, (label, *label.split())))
 
 
+def _split_at_head(word: str) -> tuple[str, str]:
+    """Up to the word that takes the plural, and the rest: "chest" and " of drawers"."""
+    rest = _AFTER_HEAD.search(word)
+    return (word[: rest.start()], rest[0]) if rest else (word, "")
+
+
 def is_plural(word: str) -> bool:
-    head = word.partition(" of ")[0]
+    head = _split_at_head(word)[0]
     return head.endswith("s") and not head.endswith(("ss", "us"))
 
 
 @cache
 def plural(word: str) -> str:
-    head, joint, rest = word.partition(" of ")
+    head, rest = _split_at_head(word)
     before, space, last = head.rpartition(" ")
-    if is_plural(word) or last.endswith(("clothing", "seating", "lighting", "equipment", "laundry", "luggage")):
+    if is_plural(word) or last.endswith(
+        ("clothing", "seating", "lighting", "equipment", "laundry", "luggage", "furniture")
+    ):
         return word
     if last in IRREGULAR_PLURALS:
         last = IRREGULAR_PLURALS[last]
@@ -101,4 +124,9 @@ def plural(word: str) -> str:
         last = last[:-1] + "ies"
     else:
         last += "s"
-    return before + space + last + joint + rest
+    return before + space + last + rest
+
+
+def made_up_word(random: Random) -> str:
+    """A word that no dictionary holds, as a brand's name or a foreign word may be."""
+    return "".join(random.choice("bdgkvxz") + random.choice("aiou") for _ in range(4))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cross3dvg.synthetic.sentences.colors import COLOR_NAMES
 from cross3dvg.synthetic.sentences.drafts import Clue, Draft, Mention
-from cross3dvg.synthetic.sentences.layout import rows_in
+from cross3dvg.synthetic.sentences.facts import rows_in
 from cross3dvg.synthetic.sentences.nouns import draw_name, plural
 
 NUMBERS = {2: "{two|two|2}", 3: "{three|three|3}", 4: "{four|four|4}", 5: "{five|5}", 6: "{six|6}"}
@@ -62,15 +62,15 @@ DENIED_PLACES = {
 
 
 def color(draft: Draft) -> Clue | None:
-    facts = draft.layout.colors
-    index = draft.choose([index for index, fact in enumerate(facts) if fact.sure >> draft.target & 1])
+    colors = draft.facts.colors
+    index = draft.choose([index for index, fact in enumerate(colors) if fact.sure >> draft.target & 1])
     if index is None:
         return None
-    return Clue("adjective", COLOR_NAMES[index].words, facts[index].possible, sure=facts[index].sure)
+    return Clue("adjective", COLOR_NAMES[index].words, colors[index].possible, sure=colors[index].sure)
 
 
 def place(draft: Draft) -> Clue | None:
-    true = [(name, fact) for name, fact in draft.layout.places.items() if fact.sure >> draft.target & 1]
+    true = [(name, fact) for name, fact in draft.facts.places.items() if fact.sure >> draft.target & 1]
     if not true:
         return None
     name, fact = draft.random.choice(true)
@@ -79,13 +79,13 @@ def place(draft: Draft) -> Clue | None:
 
 def related(draft: Draft, names: Sequence[str] = tuple(RELATIONS)) -> Clue | None:
     """The target stands in one of these relations to an anchor."""
-    layout = draft.layout
-    allowed = 1 << draft.anchor[0] if draft.anchor else layout.named
-    true = [name for name in names if layout.relations[name].anchors[draft.target] & allowed]
+    facts = draft.facts
+    allowed = 1 << draft.anchor[0] if draft.anchor else facts.named
+    true = [name for name in names if facts.relations[name].anchors[draft.target] & allowed]
     if not true:
         return None
     name = draft.random.choice(true)
-    relation = layout.relations[name]
+    relation = facts.relations[name]
     row = draft.random.choice(rows_in(relation.anchors[draft.target] & allowed))
     anchor = draft.mention(row)
     if anchor is None or any(row in other.rows for clue in draft.clues for other in clue.anchors):
@@ -93,7 +93,7 @@ def related(draft: Draft, names: Sequence[str] = tuple(RELATIONS)) -> Clue | Non
     possible, sure = _union(relation.possible, anchor.possible), relation.sure[row]
     if name in HAVING and draft.random.random() < 0.12:
         return Clue("having", HAVING[name], possible, (anchor,), sure=sure)
-    if name == "next to" and "chair" in layout.labels[draft.target] and layout.labels[row].endswith(("table", "desk")):
+    if name == "next to" and "chair" in facts.labels[draft.target] and facts.labels[row].endswith(("table", "desk")):
         return Clue("place", "{at|at|pulled up to|next to|by|beside} <a>", possible, (anchor,), sure=sure)
     form = "having" if name in ("holding", "sheltering") else "place"
     return Clue(form, RELATIONS[name], possible, (anchor,), sure=sure)  # type: ignore[arg-type]
@@ -101,14 +101,14 @@ def related(draft: Draft, names: Sequence[str] = tuple(RELATIONS)) -> Clue | Non
 
 def counted(draft: Draft) -> Clue | None:
     """As in "with two pillows on it", "with four chairs around it"."""
-    layout = draft.layout
+    facts = draft.facts
     name, where = draft.random.choice((("on", "{on <it>|on top}"), ("next to", "{around|next to|by|beside} <it>")))
-    relation = layout.relations[name]
-    row = draft.choose(rows_in(relation.sure[draft.target] & layout.named))
+    relation = facts.relations[name]
+    row = draft.choose(rows_in(relation.sure[draft.target] & facts.named))
     if row is None:
         return None
-    noun = draw_name(layout.labels[row], draft.random)
-    meaning = layout.meaning(noun)
+    noun = draw_name(facts.labels[row], draft.random)
+    meaning = facts.meaning(noun)
 
     def bounds(anchor: int) -> range:
         least, most = relation.sure[anchor] & meaning.sure, relation.possible[anchor] & meaning.possible
@@ -123,13 +123,13 @@ def counted(draft: Draft) -> Clue | None:
 
 
 def between(draft: Draft) -> Clue | None:
-    layout = draft.layout
-    nearby = rows_in(layout.relations["near"].possible[draft.target] & layout.named)
+    facts = draft.facts
+    nearby = rows_in(facts.relations["near"].possible[draft.target] & facts.named)
     if len(nearby) < 2:
         return None
     for _ in range(6):
         ends = draft.random.sample(nearby, 2)
-        if _is_between(layout.centers, draft.target, ends, slack=0.2, end=0.2):
+        if _is_between(facts.centers, draft.target, ends, slack=0.2, end=0.2):
             break
     else:
         return None
@@ -142,10 +142,10 @@ def between(draft: Draft) -> Clue | None:
     possible = sum(
         1 << row
         for row in rows_in(draft.candidates)
-        if any(_is_between(layout.centers, row, pair, slack=0.5, end=0) for pair in pairs)
+        if any(_is_between(facts.centers, row, pair, slack=0.5, end=0) for pair in pairs)
     )
     lead = "{between|between|in between|{right|sitting|halfway} between|in the middle of}"
-    if layout.labels[ends[0]] == layout.labels[ends[1]]:
+    if facts.labels[ends[0]] == facts.labels[ends[1]]:
         both = Mention(plural(first.text.partition(" ")[2]), tuple(ends), first.possible)
         return Clue("place", lead + " {two|the two|the} <a>", possible, (both,))
     return Clue("place", lead + " <a> and <b>", possible, (first, second))
@@ -160,10 +160,10 @@ def denied(draft: Draft) -> Clue | None:
 
 
 def _denied_relation(draft: Draft, rival: int) -> Clue | None:
-    layout = draft.layout
+    facts = draft.facts
     name = draft.random.choice(tuple(DENIALS))
-    relation = layout.relations[name]
-    row = draft.choose(rows_in(relation.anchors[rival] & layout.named & ~draft.candidates))
+    relation = facts.relations[name]
+    row = draft.choose(rows_in(relation.anchors[rival] & facts.named & ~draft.candidates))
     anchor = None if row is None else draft.mention(row)
     if row is None or anchor is None or _union(relation.possible, anchor.possible) >> draft.target & 1:
         return None
@@ -173,21 +173,21 @@ def _denied_relation(draft: Draft, rival: int) -> Clue | None:
 
 def _denied_place(draft: Draft, rival: int) -> Clue | None:
     for name, template in DENIED_PLACES.items():
-        fact = draft.layout.places[name]
+        fact = draft.facts.places[name]
         if fact.sure >> rival & 1 and not fact.possible >> draft.target & 1:
             return Clue("place", template, ~fact.sure)
     return None
 
 
 def _denied_color(draft: Draft, rival: int) -> Clue | None:
-    for name, fact in zip(COLOR_NAMES, draft.layout.colors, strict=True):
+    for name, fact in zip(COLOR_NAMES, draft.facts.colors, strict=True):
         if fact.sure >> rival & 1 and not fact.possible >> draft.target & 1:
             return Clue("place", f"not {{{name.words}|the {name.words} one}}", ~fact.sure)
     return None
 
 
 def _bare_top(draft: Draft, rival: int) -> Clue | None:
-    on = draft.layout.relations["on"]
+    on = draft.facts.relations["on"]
     if on.possible[draft.target] or not on.sure[rival]:
         return None
     possible = sum(1 << row for row in rows_in(draft.candidates) if not on.sure[row])

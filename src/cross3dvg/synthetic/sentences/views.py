@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.synthetic.sentences.comparisons import ORDINALS, Standing, distance_words, standing
 from cross3dvg.synthetic.sentences.drafts import Clue, Draft
-from cross3dvg.synthetic.sentences.layout import OFF_CENTER, Layout, rows_in
+from cross3dvg.synthetic.sentences.facts import OFF_CENTER, RoomFacts, rows_in
 
 SIDE_MARGIN = 0.3
 FACING = (
@@ -29,7 +29,7 @@ MY_SIDES = {
 """By degrees anticlockwise from the way that the speaker faces."""
 
 
-class View(NamedTuple):
+class Observer(NamedTuple):
     x: float
     y: float
     heading: float
@@ -43,10 +43,10 @@ class View(NamedTuple):
 
 def in_row(draft: Draft, ordinal: bool = False) -> Clue | None:
     """Left and right among namesakes, as seen from the room's middle."""
-    layout = draft.layout
-    group = [layout.centers[row] for row in rows_in(draft.candidates)]
-    dx, dy = (sum(point[axis] for point in group) / len(group) - layout.middle[axis] for axis in (0, 1))
-    view = View(layout.middle[0], layout.middle[1], math.atan2(dy, dx))
+    facts = draft.facts
+    group = [facts.centers[row] for row in rows_in(draft.candidates)]
+    dx, dy = (sum(point[axis] for point in group) / len(group) - facts.middle[axis] for axis in (0, 1))
+    view = Observer(facts.middle[0], facts.middle[1], math.atan2(dy, dx))
     depths = [view.see(point)[0] for point in group]
     if min(depths) < OFF_CENTER / 2 or math.hypot(dx, dy) < OFF_CENTER:
         return None
@@ -57,19 +57,19 @@ def in_row(draft: Draft, ordinal: bool = False) -> Clue | None:
 
 def from_landmark(draft: Draft, ordinal: bool = False) -> Clue | None:
     """As in "facing the window", "with your back to the door", "sitting on the bed"."""
-    layout = draft.layout
-    row = draft.choose(rows_in(layout.named & ~draft.candidates))
-    if row is None or max(layout.sizes[row]) < 0.6 or (heading := _front(layout, row)) is None:
+    facts = draft.facts
+    row = draft.choose(rows_in(facts.named & ~draft.candidates))
+    if row is None or max(facts.sizes[row]) < 0.6 or (heading := _front(facts, row)) is None:
         return None
-    (x, y, _), label = layout.centers[row], layout.labels[row]
+    (x, y, _), label = facts.centers[row], facts.labels[row]
     special = ENTERING if label in ("door", "doors", "doorframe") else RESTING if label in ("bed", "couch") else None
     if draft.random.random() < (0.3 if special else 0.8):
-        view, setting = View(x, y, heading + math.pi), f"{FACING} <a>"
+        view, setting = Observer(x, y, heading + math.pi), f"{FACING} <a>"
     else:
-        view, setting = View(x, y, heading), special if special and draft.random.random() < 0.8 else BACK_TO
+        view, setting = Observer(x, y, heading), special if special and draft.random.random() < 0.8 else BACK_TO
     rank = _sideways(draft, view, 1.5 * SIDE_MARGIN)
     # The leftmost of a group that is wholly on the right is not "on the left".
-    if rank is None or (not ordinal and view.see(layout.centers[draft.target])[1] * (rank.below - rank.above) < 0):
+    if rank is None or (not ordinal and view.see(facts.centers[draft.target])[1] * (rank.below - rank.above) < 0):
         return None
     clue, anchor = _side_clue(draft, rank, ordinal, setting), draft.mention(row, definite=True)
     return clue and anchor and clue._replace(anchors=(anchor,))
@@ -82,25 +82,25 @@ def from_speaker(draft: Draft) -> Clue | None:
         return _speaker_distance(draft, view)
     if choice < 0.88:
         return _speaker_side(draft, view)
-    if any(view.see(draft.layout.centers[row])[0] < 0.5 for row in rows_in(draft.candidates)):
+    if any(view.see(draft.facts.centers[row])[0] < 0.5 for row in rows_in(draft.candidates)):
         return None
     clue = _side_clue(draft, _sideways(draft, view, SIDE_MARGIN), draft.random.random() < 0.2, MY_VIEW)
     return clue if clue and "your" not in clue.template else None
 
 
-def draw_viewpoint(draft: Draft) -> tuple[Viewpoint, View]:
+def draw_viewpoint(draft: Draft) -> tuple[Viewpoint, Observer]:
     """Anywhere in the room, at the height of a robot or of a person."""
-    layout, random = draft.layout, draft.random
-    dx, dy = (random.uniform(-0.42, 0.42) * side for side in layout.extent)
-    position = (layout.middle[0] + dx, layout.middle[1] + dy, layout.floor + random.uniform(0.2, 1.8))
+    facts, random = draft.facts, draft.random
+    dx, dy = (random.uniform(-0.42, 0.42) * side for side in facts.extent)
+    position = (facts.middle[0] + dx, facts.middle[1] + dy, facts.floor + random.uniform(0.2, 1.8))
     if random.random() < 0.2 and math.hypot(dx, dy) > 1:
-        return Viewpoint(position), View(*position[:2], math.atan2(-dy, -dx))
+        return Viewpoint(position), Observer(*position[:2], math.atan2(-dy, -dx))
     heading = random.uniform(-math.pi, math.pi)
-    return Viewpoint(position, (math.cos(heading), math.sin(heading), 0.0)), View(*position[:2], heading)
+    return Viewpoint(position, (math.cos(heading), math.sin(heading), 0.0)), Observer(*position[:2], heading)
 
 
-def _speaker_distance(draft: Draft, view: View) -> Clue | None:
-    rank = standing(draft, lambda row: math.hypot(*view.see(draft.layout.centers[row])), 0.5)
+def _speaker_distance(draft: Draft, view: Observer) -> Clue | None:
+    rank = standing(draft, lambda row: math.hypot(*view.see(draft.facts.centers[row])), 0.5)
     words = distance_words(rank, ordinal=bool(rank and min(rank) == 1))
     if words is None:
         return None
@@ -108,14 +108,14 @@ def _speaker_distance(draft: Draft, view: View) -> Clue | None:
     return Clue("place", f"{words} {speaker}", 1 << draft.target, ranks=True)
 
 
-def _speaker_side(draft: Draft, view: View) -> Clue | None:
+def _speaker_side(draft: Draft, view: Observer) -> Clue | None:
     def off_by(row: int, side: int) -> float:
-        ahead, right = view.see(draft.layout.centers[row])
+        ahead, right = view.see(draft.facts.centers[row])
         return abs((math.degrees(math.atan2(-right, ahead)) - side + 180) % 360 - 180)
 
     side = draft.random.choice((0, 90, 90, 180, -90, -90))
     sure, possible = (65, 95) if side % 180 else (35, 70)
-    if off_by(draft.target, side) > sure or math.hypot(*view.see(draft.layout.centers[draft.target])) < 0.5:
+    if off_by(draft.target, side) > sure or math.hypot(*view.see(draft.facts.centers[draft.target])) < 0.5:
         return None
     rows = sum(1 << row for row in rows_in(draft.candidates) if off_by(row, side) < possible)
     if side == 0 and draft.random.random() < 0.25:
@@ -123,22 +123,22 @@ def _speaker_side(draft: Draft, view: View) -> Clue | None:
     return Clue("place", MY_SIDES[side], rows)
 
 
-def _front(layout: Layout, row: int) -> float | None:
+def _front(facts: RoomFacts, row: int) -> float | None:
     """The heading of an object that faces into the room: along a bed, and across anything else that is long."""
-    (x, y, _), (width, depth, _) = layout.centers[row], layout.sizes[row]
-    inward = (layout.middle[0] - x, layout.middle[1] - y)
+    (x, y, _), (width, depth, _) = facts.centers[row], facts.sizes[row]
+    inward = (facts.middle[0] - x, facts.middle[1] - y)
     if math.hypot(*inward) < OFF_CENTER:
         return None
     if max(width, depth) < 1.25 * min(width, depth):
         return math.atan2(inward[1], inward[0])
-    axis = int((depth < width) != (layout.labels[row] == "bed"))
+    axis = int((depth < width) != (facts.labels[row] == "bed"))
     if abs(inward[axis]) < 0.6 * math.hypot(*inward):
         return None
     return math.atan2(inward[1] * axis, inward[0] * (1 - axis))
 
 
-def _sideways(draft: Draft, view: View, margin: float) -> Standing | None:
-    return standing(draft, lambda row: view.see(draft.layout.centers[row])[1], margin)
+def _sideways(draft: Draft, view: Observer, margin: float) -> Standing | None:
+    return standing(draft, lambda row: view.see(draft.facts.centers[row])[1], margin)
 
 
 def _side_clue(draft: Draft, rank: Standing | None, ordinal: bool, setting: str) -> Clue | None:

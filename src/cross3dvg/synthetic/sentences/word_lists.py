@@ -146,7 +146,43 @@ decoration, ornament, piece of decor = picture, painting, poster, decoration, va
 light source, lighting = {_LIGHTS}, window
 plumbing fixture = sink, toilet, bathtub, shower ~ bathroom vanity, shower head, urinal
 exercise equipment, gym equipment = treadmill, exercise machine, elliptical machine, dumbbell, dumbell ~ bicycle, ball
-window covering = curtain, curtains, blinds ~ shower curtain
+window covering, window treatment = curtain, curtains, blinds ~ shower curtain
+kitchen appliance, appliance = refrigerator, mini fridge, stove, oven, microwave, dishwasher, coffee maker, toaster, \
+toaster oven, kettle, coffee kettle ~ range hood, rice cooker, water cooler, washing machine, clothes dryer, \
+washing machines, fan, vacuum cleaner, tv, printer, copier
+machine, electrical appliance = washing machine, washing machines, clothes dryer, dishwasher, copier, printer, \
+coffee maker, machine, vending machine, sewing machine ~ microwave, refrigerator, mini fridge, stove, oven, toaster, \
+exercise machine, treadmill, elliptical machine, computer tower, water cooler, vacuum cleaner, fan, tv
+piece of furniture, furniture, item of furniture = chair, office chair, armchair, sofa chair, couch, stool, bench, \
+table, desk, coffee table, end table, dining table, bed, nightstand, dresser, cabinet, shelf, bookshelf, ottoman, \
+wardrobe closet, wardrobe cabinet, tv stand, file cabinet ~ cabinets, kitchen cabinet, kitchen cabinets, seat, \
+bookshelves, bathroom vanity, counter, round table, futon, closet, piano, lamp, stand, bathroom cabinet
+electronics, piece of electronics, piece of technology = tv, monitor, laptop, computer tower, printer, speaker, \
+telephone, keyboard, projector ~ mouse, copier, remote, microwave, alarm clock, headphones, scanner
+office equipment, office machine = printer, copier, scanner, paper cutter ~ monitor, computer tower, telephone, laptop
+surface, flat surface, tabletop = table, desk, counter, kitchen counter, coffee table, end table, dining table, \
+round table ~ nightstand, dresser, shelf, bathroom counter, tv stand, bench, cabinet, bathroom vanity, ledge
+bedding, bed linen = pillow, pillows, blanket ~ cushion, bed, mattress
+textile, fabric item, piece of fabric = curtain, curtains, towel, blanket, clothes, clothing, shower curtain, cloth \
+~ pillow, rug, carpet, mat, jacket, cushion
+garment, piece of clothing, apparel = jacket, coat, clothes, clothing, shirt, shorts, bathrobe ~ hat, shoes, shoe
+baggage, carrier = backpack, suitcase, bag, luggage, duffel bag, purse ~ paper bag, case, guitar case
+art, piece of art, wall decoration = picture, pictures, painting, poster, wall hanging ~ decoration, mirror, clock, sign
+greenery, foliage, vegetation, flowers = plant, potted plant ~ flowerpot, vase
+entrance, exit, way out, entryway = door, doors, doorframe ~ closet door, closet doors, sliding door, stairs
+bathroom fixture = sink, toilet, bathtub, shower ~ bathroom vanity, mirror, urinal, shower walls, shower head
+dish, tableware, crockery, kitchenware = plate, bowl, cup, mug ~ tray, pot, cooking pot, kettle, water pitcher
+toiletry, hygiene product = soap, soap bottle, shampoo bottle, toothbrush, toilet paper ~ soap dispenser, soap dish, \
+bottle, tissue box
+cleaning tool, cleaning equipment = broom, vacuum cleaner, swiffer, dustpan, toilet brush, mop ~ plunger, bucket
+toy, plaything = stuffed animal, teddy bear, ball, doll, nerf gun ~ block, foosball table, controller
+reading material, literature = book, books, magazine ~ paper, papers, bookshelf, music book
+waste container, waste receptacle = trash can, trash bin, recycling bin, compost bin ~ bin, bucket
+heat source, heating = radiator, heater, fireplace ~ stove, oven, vent, thermostat
+floor covering = rug, carpet, mat
+safety equipment, safety device = fire extinguisher, fire alarm, smoke detector ~ handicap bar, grab bar
+dispenser = soap dispenser, paper towel dispenser, toilet paper dispenser, toilet seat cover dispenser ~ water cooler
+vehicle, means of transport = bicycle ~ cart, hoverboard
 """
 
 USES = f"""
@@ -200,8 +236,111 @@ put out a fire = fire extinguisher
 wear on my feet = shoes, shoe, slippers, flip flops
 clean the floor with = vacuum cleaner, broom, swiffer ~ dustpan, mop
 ride = bicycle ~ hoverboard, exercise machine
+store things in, keep things in, put things away in, organize my belongings = cabinet, cabinets, dresser, shelf, \
+wardrobe closet, wardrobe cabinet, kitchen cabinet, kitchen cabinets, storage bin, storage container \
+~ box, bookshelf, closet, nightstand, file cabinet, bathroom cabinet, bathroom vanity, basket, tv stand, container
+keep plates in, store dishes in, @put the cups away, @keep pots and pans = kitchen cabinet, kitchen cabinets \
+~ cabinet, cabinets, dish rack, shelf, dishwasher
+file documents in, @keep paperwork, @store files = file cabinet ~ cabinet, shelf, box, desk, bookshelf
+prepare food on, @chop vegetables = kitchen counter, counter, kitchen island, cutting board ~ table, dining table
+bake in, @bake a cake, @roast a chicken = oven ~ stove, toaster oven, microwave
+toast bread, @make toast = toaster, toaster oven ~ oven
+boil water, @make tea = kettle, coffee kettle ~ stove, coffee maker, microwave
+dry clothes in, @dry my laundry = clothes dryer ~ washing machine, washing machines, rack
+recycle bottles in, @recycle paper = recycling bin ~ trash can, trash bin, bin
+relax on, @relax, @lounge, @curl up with a book = couch, armchair, sofa chair, futon ~ bed, chair, ottoman
+browse the web, check my email on, @use the internet = laptop, monitor, computer tower ~ keyboard, tv
+listen to music on, play sound = speaker, headphones ~ tv, laptop, piano, guitar
+turn on the lights, switch the lights off = light switch ~ lamp
+@charge my phone, @plug something in = power outlet, power strip
+pin a note on, @post a notice = bulletin board ~ whiteboard, board, blackboard
+climb, reach a high shelf, stand on = ladder, step stool ~ stool, stairs, chair, footstool
+get to the next floor, walk up = stairs, staircase, stair ~ ladder, step
+weigh myself, @check my weight = scale
+exercise with, @work out = dumbbell, dumbell, treadmill, exercise machine, elliptical machine ~ bicycle, ball
+blow my nose with, wipe up a spill = tissue box, paper towel roll, toilet paper, paper towel dispenser ~ towel
+get soap from = soap dispenser, soap dish, soap, soap bottle
+decorate the wall, admire = picture, pictures, painting, poster ~ decoration, mirror, wall hanging, clock, plant
+keep things by the bed, @put my glasses at night = nightstand ~ end table, dresser, table
+put my drink on, @set down my coffee = coffee table, end table, table, desk ~ nightstand, counter, kitchen counter, \
+dining table, round table
+wipe my feet on = mat, rug, carpet
+keep warm outside, wear in the cold = jacket, coat ~ clothes, clothing, hat, blanket
 """
 """A use that starts with @ is done at a place: "somewhere to sleep". The others take a thing: "something to read"."""
+
+PURPOSES = f"""
+sitting, sitting on, seating, seating people, people to sit on = {_SEATS}
+sleeping, sleeping on, lying down, resting at night = bed, loft bed, bunk bed ~ couch, futon, mattress, sofa bed
+storage, storing things, storing items, holding belongings, keeping things tidy = cabinet, cabinets, dresser, shelf, \
+wardrobe closet, wardrobe cabinet, kitchen cabinet, kitchen cabinets, storage bin, storage container, bookshelf, box, \
+file cabinet, bathroom cabinet ~ closet, nightstand, bathroom vanity, basket, tv stand, container, bookshelves
+storing clothes, hanging clothes = wardrobe closet, wardrobe cabinet, closet, wardrobe ~ dresser, cabinet, coat rack
+holding books, storing books = bookshelf, bookshelves, shelf
+keeping food fresh, cooling food, refrigeration, storing perishables = refrigerator, mini fridge
+cooking, cooking meals, heating food = stove, oven, microwave, toaster oven ~ toaster, rice cooker
+washing, washing hands, running water, washing up = sink ~ bathroom vanity, bathtub, shower, washing machine, dishwasher
+bathing, showering, soaking = bathtub, shower ~ shower walls, shower curtain, shower door
+laundry, washing clothes, cleaning clothes = washing machine, washing machines ~ clothes dryer, laundry hamper
+drying, drying off, drying hands = towel, towels, paper towel dispenser, hand dryer ~ clothes dryer, hair dryer
+trash, garbage, waste, waste disposal, throwing things away, collecting rubbish = trash can, trash bin \
+~ recycling bin, bin, compost bin
+lighting, illumination, providing light, lighting the room = {_LIGHTS}, window
+working, studying, writing, doing work = desk, table ~ whiteboard, laptop, dining table, round table
+eating, dining, meals = table, dining table, round table ~ coffee table, counter, desk, plate, bowl
+placing things on, putting items on, holding objects = table, desk, coffee table, end table, shelf, counter, \
+nightstand, kitchen counter, dining table, round table ~ dresser, cabinet, tv stand, bookshelf, stand
+watching shows, entertainment, watching movies, displaying images = tv, monitor ~ laptop, projector screen, speaker
+typing, entering text = keyboard, laptop
+printing, copying, printing documents = printer, copier ~ scanner
+decoration, decorating, display = picture, pictures, painting, poster, decoration, plant, potted plant, vase \
+~ mirror, clock, candle, wall hanging, pillow
+privacy, blocking light, shade = curtain, curtains, blinds ~ shower curtain, door, divider, bathroom stall
+heating, warmth, warming the room = radiator, heater, fireplace ~ blanket, thermostat
+ventilation, fresh air, daylight = window ~ fan, ceiling fan, vent, range hood
+entering the room, going in and out, access = door, doors ~ doorframe, sliding door
+comfort, supporting the head, cushioning = pillow, pillows, cushion ~ blanket, couch, armchair, couch cushions
+carrying things, travel, travelling = backpack, bag, suitcase, luggage, duffel bag ~ purse, box, basket, cart
+reflection, seeing yourself, checking your appearance = mirror, mirror doors
+drinking, holding drinks, holding liquid = cup, mug, bottle, water bottle ~ water pitcher, thermos, kettle, water cooler
+reading = book, books, magazine ~ paper, papers, lamp, bookshelf
+telling the time = clock, alarm clock
+making calls, communication = telephone ~ laptop
+making music, playing music = guitar, piano, keyboard piano ~ speaker
+"""
+"""What a thing is for."""
+
+TRAITS = f"""
+has a backrest, has a seat and a back = chair, office chair, armchair, sofa chair, couch ~ bench, seat, futon, toilet
+has wheels and swivels, rolls and spins = office chair ~ chair, cart, stool
+has drawers = dresser, nightstand, file cabinet ~ desk, cabinet, kitchen cabinet, kitchen cabinets, bathroom vanity
+has a screen, shows pictures, displays video = tv, monitor, laptop ~ telephone, projector screen
+has keys = keyboard, piano, laptop, keyboard piano ~ telephone
+has a faucet, has a tap and a drain, holds water = sink, bathtub ~ shower, toilet, bathroom vanity, bucket, bottle
+has leaves, grows, is alive, needs watering = plant, potted plant ~ person, flowerpot
+has pages = book, books, magazine ~ paper, papers
+has a mattress, has sheets = bed, loft bed, bunk bed ~ futon, mattress
+has burners, gets hot for cooking = stove, oven ~ microwave, toaster oven, toaster
+has strings = guitar ~ piano, guitar case, tennis racket
+has a flat top and legs = table, desk, coffee table, end table, dining table, round table ~ stool, bench, nightstand
+swings open, has hinges and a handle = door, doors ~ cabinet, closet door, closet doors, refrigerator, window
+is soft, is soft and fluffy, is squishy = pillow, pillows, cushion, blanket, stuffed animal, teddy bear \
+~ towel, couch, bed, armchair, sofa chair, clothes, rug, ottoman
+is transparent, is made of glass, lets light in = window ~ mirror, shower door, bottle, door
+is reflective, reflects the room = mirror, mirror doors ~ window, tv
+is made of cardboard = box, boxes ~ tissue box
+is made of porcelain, is ceramic = toilet, sink, bathtub ~ cup, mug, plate, bowl, vase
+gives light, glows, has a bulb, lights up the room = {_LIGHTS}, window
+flushes = toilet ~ urinal
+rings = telephone, alarm clock ~ fire alarm, clock
+keeps food cold, keeps things frozen = refrigerator, mini fridge
+holds trash, collects waste = trash can, trash bin ~ recycling bin, bin, compost bin
+holds books = bookshelf, bookshelves ~ shelf
+covers the window = curtain, curtains, blinds
+blows air = fan, ceiling fan, hair dryer, hand dryer ~ vent
+warms the room, gives off heat = radiator, heater, fireplace ~ stove, oven
+"""
+"""What is true of a kind of thing, said in place of its name."""
 
 COMMON_REQUESTS = """chair, couch, sofa, table, desk, bed, toilet, sink, bathtub, refrigerator, fridge, tv, television,
 stove, oven, microwave, lamp, plant, mirror, bookshelf, monitor, pillow, window, door, trash can, piano, whiteboard,

@@ -10,11 +10,11 @@ from cross3dvg.synthetic.sentences.relations import NUMBERS
 from cross3dvg.synthetic.sentences.templates import expand
 
 COMMAND = (
-    "{||||please |can you |could you |now |robot, }{find|find|show me|select|pick|choose|locate|go to|point to|"
+    "{||||can you |could you |now |robot, }{find|find|show me|select|pick|choose|locate|go to|point to|"
     "look at|look for|highlight|take me to|walk over to|bring me|get|grab|identify|move to|head to|check|clean|mark}"
 )
 REQUEST = (
-    "{<x>|<x>|<x>|<x>|<x>|" + COMMAND + " <x>|" + COMMAND + " <x>{|| please| for me}|"
+    "{<x>|<x>|<x>|<x>|<x>|" + COMMAND + " <x>|" + COMMAND + " <x>{||| for me}|"
     "{where <is>|where <is>|which <is>|which one is|where can I find|can you see|do you see|<is> there} <x>{?|?|}|"
     "{I {want|need|mean|am looking for}|I'm looking for|I'd like|we need|it is|it's|this is|you want|looking for|"
     "the {target|object|answer|correct one} is|you are looking for|help me find} <x>}"
@@ -31,6 +31,13 @@ THING_TO = (
 )
 PLACE_TO = "{somewhere to|{a|a|the} {place|spot} to|{somewhere|a place where|the place where} {I|you} can} <use>"
 USE_REQUEST = "{<x>|<x>|{I need|I want|find|find me|show me|is there|I'm looking for|give me|where is} <x>}"
+COUNTING = "{how many <x>{| are there| do you see| are in the room}{|?}|{count|list} {the|all the} <x>|which <x>}"
+CORRECTION = (
+    "{{|no, |it is |I mean }not <y>{,| but|, but|.|, I mean|, I want|, it is} <x>|not <y>, <x>|"
+    "{|find |I want |I mean |go to }<x>{, not| and not| but not| rather than| instead of|, not} <y>|"
+    "{ignore|forget|skip|leave|never mind|do not pick|I don't want|I don't mean} <y>{,|.} {find|I want|pick|go to} <x>|"
+    "instead of <y>, {|find |pick }<x>}"
+)
 ARTICLE = re.compile(r"\b(?:the|a|an) ")
 A_BEFORE_VOWEL = re.compile(r"\ba (?=[aeio]|u[mpr])")
 
@@ -60,14 +67,29 @@ def sentence(subject: Subject, clues: list[Clue], random: Random) -> str:
     if subject.is_use:
         text, word = _by_use(word, said, random), "thing"
     elif subject.several:
-        article = expand("{the|the|all the|all|all of the|every one of the|any|}", random)
-        text = _request(_phrase(article, word, said, random), random)
+        text = _about_all(subject, said, random)
     else:
         text = _about_one(subject, clues, said, random, has_setting=bool(setting))
     if setting:
         text = f"{setting}{random.choice((', ', ', ', ' '))}{text}" if random.random() < 0.75 else f"{text}, {setting}"
     text = A_BEFORE_VOWEL.sub("an ", _agree(text, word)).replace("?,", ",").strip()
     return text + "." if random.random() < 0.3 and text[-1] != "?" else text
+
+
+def correction(wanted: str, unwanted: str, random: Random) -> str:
+    return expand(CORRECTION, random).replace("<x>", wanted).replace("<y>", f"the {unwanted}")
+
+
+def _about_all(subject: Subject, said: list[_Said], random: Random) -> str:
+    word, style = plural(subject.word), random.random()
+    if style < 0.12:
+        return _request(_phrase(random.choice(("every", "each")), subject.word, said, random), random)
+    if style < 0.27:
+        return expand(COUNTING, random).replace("<x>", _phrase("", word, said, random))
+    articles = "{the|the|the|all the|all the|all|all of the|every one of the|any|those|}"
+    if subject.namesakes in NUMBERS and not said and style > 0.85:
+        articles = f"{{the|all}} {NUMBERS[subject.namesakes]}" if subject.namesakes > 2 else "{both|both the|the two}"
+    return _request(_phrase(expand(articles, random), word, said, random), random)
 
 
 def _about_one(subject: Subject, clues: list[Clue], said: list[_Said], random: Random, has_setting: bool) -> str:

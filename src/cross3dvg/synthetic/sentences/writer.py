@@ -14,14 +14,16 @@ from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.synthetic.sentences import comparisons, nouns, relations, views, wording
 from cross3dvg.synthetic.sentences.comparisons import ELEVATION, HEIGHT, SHADE, SIZE, WIDTH
 from cross3dvg.synthetic.sentences.drafts import Clue, Draft, Mention
-from cross3dvg.synthetic.sentences.layout import Layout, rows_in
+from cross3dvg.synthetic.sentences.facts import RoomFacts, rows_in
 from cross3dvg.synthetic.sentences.nouns import Noun
 
 ClueMaker = Callable[[Draft], Clue | None]
 
 SHARES = {
     "name": 6,
-    "use": 3,
+    "use": 4,
+    "general": 9,
+    "correction": 4,
     "color": 4,
     "size": 6,
     "distance": 10,
@@ -36,9 +38,9 @@ SHARES = {
     "negation": 11,
     "chain": 15,
     "double": 9,
-    "plural": 3,
+    "plural": 7,
     "speaker": 7,
-    "absent": 7,
+    "absent": 9,
 }
 """How often each kind is tried. Those that few rooms allow are tried more."""
 KINDS = tuple(SHARES)
@@ -74,6 +76,7 @@ _MAKERS: dict[str, tuple[ClueMaker, ...]] = {
     "negation": (relations.denied,),
     "speaker": (views.from_speaker,),
 }
+_BY_NOUN_ALONE = ("name", "use")
 _NEED_RIVALS = ("size", "ordinal", "facing", "negation", "double", "plural")
 
 
@@ -86,26 +89,29 @@ class Sentence:
     viewpoint: Viewpoint | None
     """Some sentences carry one that does not matter, as "show me the bed" does when a robot says it."""
     kind: str
+    is_plural: bool = False
+    """Whether it asks for all that it fits."""
 
 
 class SentenceWriter:
     def __init__(self, table: ObjectTable) -> None:
-        self._layout = layout = Layout(table)
+        self._facts = facts = RoomFacts(table)
         groups: dict[str, list[int]] = {}
-        for row in rows_in(layout.named) or range(len(table)):
-            groups.setdefault(layout.labels[row], []).append(row)
+        for row in rows_in(facts.named) or range(len(table)):
+            groups.setdefault(facts.labels[row], []).append(row)
         self._groups = list(groups.values())
         self._crowds = [group for group in self._groups if len(group) > 1] or self._groups
         self._rows_of_three = [group for group in self._groups if len(group) > 2] or self._crowds
-        self._present = frozenset(layout.labels)
+        self._present = frozenset(facts.labels)
 
     def write(self, rng: np.random.Generator, kind: str | None = None) -> Sentence:
         """A sentence of the given kind or, if the room does not readily allow one, of another."""
         random = Random(rng.random())
+        special = {"absent": self._absent, "correction": self._correction}
         while True:
             kind = kind or random.choices(KINDS, cum_weights=_CUMULATIVE_SHARES)[0]
             for _ in range(ATTEMPTS):
-                if sentence := self._absent(random) if kind == "absent" else self._attempt(kind, random):
+                if sentence := special.get(kind, partial(self._attempt, kind))(random):
                     return sentence
             kind = None
 
@@ -114,32 +120,46 @@ class SentenceWriter:
         targets = draft and _gather(draft, kind)
         if not draft or not targets:
             return None
-        sure, possible = self._layout.meaning(draft.noun)
+        sure, possible = self._facts.meaning(draft.noun)
         namesakes = sure.bit_count() if sure == possible and draft.noun is not nouns.ANYTHING else 0
         subject = wording.Subject(draft.word(draft.noun), namesakes, kind == "plural", draft.noun.is_use)
         anchors = dict.fromkeys(row for clue in draft.clues for anchor in clue.anchors for row in anchor.rows)
         return _finish(draft, subject, targets, tuple(row for row in anchors if row not in targets), kind)
 
     def _draft(self, kind: str, random: Random) -> Draft | None:
-        layout = self._layout
-        contested = kind in _NEED_RIVALS or (kind not in ("name", "use") and random.random() < 0.8)
+        facts = self._facts
+        contested = kind in _NEED_RIVALS or (kind not in (*_BY_NOUN_ALONE, "general") and random.random() < 0.8)
         groups = self._rows_of_three if kind == "ordinal" else self._crowds if contested else self._groups
         target = random.choice(random.choice(groups))
         if kind == "name" and random.random() < 0.03:
-            target = random.randrange(len(layout.labels))
-        label, choice = layout.labels[target], random.random()
+            target = random.randrange(len(facts.labels))
+        label, choice = facts.labels[target], random.random()
         if kind == "use" or (kind in ("distance", "near", "speaker") and choice < 0.04):
             options = nouns.covering(nouns.USES, label)
-        elif choice > 0.93:
-            options = nouns.covering(nouns.BROADER_NAMES, label)
-        elif choice > 0.88 and kind in ("vertical", "between", "double", "chain"):
+        elif kind == "general" or choice > 0.9:
+            is_paraphrase = kind != "plural" and random.random() < 0.5
+            options = nouns.covering(nouns.PARAPHRASES if is_paraphrase else nouns.BROADER_NAMES, label)
+        elif choice > 0.8 and kind in ("vertical", "between", "double", "chain", "color", "holding"):
             options = (nouns.ANYTHING,)
         else:
             options = (nouns.draw_name(label, random),)
         if not options:
             return None
         noun = random.choice(options)
-        return Draft(layout, random, target, noun, layout.meaning(noun).possible | 1 << target)
+        return Draft(facts, random, target, noun, facts.meaning(noun).possible | 1 << target)
+
+    def _correction(self, random: Random) -> Sentence | None:
+        """As in "not the chair, the table": something that is here is named only to be ruled out."""
+        draft = self._draft(kind := random.choice(("name", "name", "name", "near", "distance", "color")), random)
+        targets = draft and _gather(draft, kind)
+        if not draft or not targets or draft.noun.is_use:
+            return None
+        label = self._facts.labels[random.choice(random.choice(self._groups))]
+        other = nouns.draw_name(label, random)
+        if draft.noun.might_mean(label) or any(self._facts.meaning(other).possible >> row & 1 for row in targets):
+            return None
+        wanted = wording.noun_phrase(draft.word(draft.noun), draft.clues, random)
+        return Sentence(wording.correction(wanted, draft.word(other), random), targets, (), None, "correction")
 
     def _absent(self, random: Random) -> Sentence | None:
         """A true sentence with its noun swapped, so that only the noun gives it away."""
@@ -159,8 +179,12 @@ class SentenceWriter:
 
 def _draw_request(random: Random) -> Noun:
     choice = random.random()
+    if choice < 0.12:
+        return random.choice(random.choice((nouns.USES, nouns.BROADER_NAMES, nouns.PARAPHRASES)))
     if choice < 0.3:
-        return random.choice(nouns.USES if choice < 0.07 else nouns.NAMES)
+        return random.choice(nouns.NAMES)
+    if choice > 0.96:
+        return Noun((nouns.made_up_word(random),), frozenset())
     words = nouns.COMMON_REQUESTS if choice < 0.65 else nouns.LISTED_LABELS if choice < 0.8 else nouns.RARE_REQUESTS
     return nouns.noun_for(random.choice(words))
 
@@ -168,12 +192,14 @@ def _draw_request(random: Random) -> Noun:
 def _gather(draft: Draft, kind: str) -> tuple[int, ...]:
     """Add the clues of this kind of sentence. Returns its targets, or nothing if it would be unfair."""
     random = draft.random
-    if kind in ("name", "use"):
-        return rows_in(draft.layout.meaning(draft.noun).sure)
+    if kind in _BY_NOUN_ALONE or (kind == "general" and random.random() < 0.6):
+        return rows_in(draft.facts.meaning(draft.noun).sure)
     if kind == "plural":
         return _gather_plural(draft)
     if kind == "chain":
         added = _chain(draft)
+    elif kind == "general":
+        added = draft.add(random.choice(_ANCHOR_CLUES)(draft))
     elif kind == "double":
         added = _double(draft)
     else:
@@ -187,12 +213,13 @@ def _gather(draft: Draft, kind: str) -> tuple[int, ...]:
 
 
 def _gather_plural(draft: Draft) -> tuple[int, ...]:
-    sure = draft.layout.meaning(draft.noun).sure
-    if draft.random.random() < 0.85:
+    sure = draft.facts.meaning(draft.noun).sure
+    if draft.random.random() < 0.55:
         if not draft.add(draft.random.choice(_FILTERS)(draft)):
             return ()
         sure &= draft.clues[0].sure
-    return rows_in(sure) if sure == draft.candidates and sure.bit_count() > 1 else ()
+    # With no clue, what only might be so called is left out of the set, not held against the sentence.
+    return rows_in(sure) if (sure == draft.candidates or not draft.clues) and sure.bit_count() > 1 else ()
 
 
 def _double(draft: Draft) -> bool:
@@ -207,14 +234,14 @@ def _double(draft: Draft) -> bool:
 
 def _chain(draft: Draft) -> bool:
     """The anchor has namesakes too, and needs a clue of its own."""
-    layout, random = draft.layout, draft.random
+    facts, random = draft.facts, draft.random
     by_distance = random.random() < 0.3
-    nearby = layout.named if by_distance else layout.relations["near"].sure[draft.target] & layout.named
+    nearby = facts.named if by_distance else facts.relations["near"].sure[draft.target] & facts.named
     row = draft.choose(rows_in(nearby & ~draft.candidates))
     if row is None:
         return False
-    noun = nouns.draw_name(layout.labels[row], random)
-    inner = Draft(layout, random, row, noun, layout.meaning(noun).possible)
+    noun = nouns.draw_name(facts.labels[row], random)
+    inner = Draft(facts, random, row, noun, facts.meaning(noun).possible)
     if inner.is_settled and random.random() < 0.85:
         return False
     clue = random.choice(_ANCHOR_CLUES)(inner)
@@ -236,4 +263,4 @@ def _finish(
     text, viewpoint = wording.sentence(subject, draft.clues, draft.random), draft.viewpoint
     if not viewpoint and draft.random.random() < 0.3 and SPEAKER_WORDS.search(text) and not VIEW_WORDS.search(text):
         viewpoint = views.draw_viewpoint(draft)[0]
-    return Sentence(text, targets, anchors, viewpoint, kind)
+    return Sentence(text, targets, anchors, viewpoint, kind, subject.several)

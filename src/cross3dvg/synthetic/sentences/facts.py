@@ -50,7 +50,7 @@ def masks(truths: Bool[np.ndarray, "sets rows"]) -> list[int]:
     return [int.from_bytes(row, "little") for row in map(bytes, np.packbits(truths, axis=1, bitorder="little"))]
 
 
-class Layout:
+class RoomFacts:
     def __init__(self, table: ObjectTable) -> None:
         boxes = _Boxes(table)
         self.labels = boxes.labels
