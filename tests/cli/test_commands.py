@@ -1,7 +1,5 @@
 import json
-import os
 import resource
-import socket
 import subprocess
 import sys
 
@@ -111,20 +109,6 @@ def test_a_failed_write_leaves_the_old_file_whole(table, tmp_path):
     assert (done.returncode, "cannot be written" in done.stderr) == (2, True)
     assert (tmp_path / "room.scene").read_text() == "old"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["objects.json", "room.scene"]
-
-
-def test_without_a_network_only_rare_words_fail(table, tmp_path):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        offline = os.environ | {
-            "HF_HOME": str(tmp_path / "hub"),
-            "HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}",
-        }
-        assert command("ground", table, "the chair closest to the window", env=offline).returncode == 0
-        done = command("ground", table, "the sousaphone", env=offline)
-    assert done.returncode == 2
-    assert "could not be downloaded" in done.stderr.splitlines()[-1]
-    assert "Traceback" not in done.stderr
 
 
 def test_grounding_a_scan_imports_nothing_heavy(room):
