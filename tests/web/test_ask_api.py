@@ -5,13 +5,17 @@ import time
 
 import numpy as np
 import pytest
+import trimesh
 from browsing import served
 from collecting import make_set
 from httpx2 import Client
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
 from starlette.testclient import TestClient
 
 from cross3dvg import InputError, Viewpoint
 from cross3dvg.files import write_json
+from cross3dvg.scans.reading import read_scan
 from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
 from cross3dvg.synthetic.demo_room import demo_objects, demo_room
@@ -44,7 +48,9 @@ def test_the_server_answers_as_the_command_does(cli, table_file):
         assert (server.url.rpartition(":")[0], server.token) == ("http://127.0.0.1", "")
         answer = client.post(f"{server.url}/api/ground", json=QUESTION).json()
     assert answer == json.loads(cli("ground", table_file, QUESTION["text"], "--top", 5, "--json")[1])
-    assert json.loads(api_shapes.Matches(**answer).model_dump_json()) == answer, "the OpenAPI page is out of date"
+    assert json.loads(api_shapes.Matches(**answer).model_dump_json(exclude_unset=True)) == answer, (
+        "the OpenAPI page is out of date"
+    )
 
 
 def test_a_viewpoint_reaches_the_model(connect, grounder, table_file):
@@ -76,7 +82,7 @@ def test_a_bad_question_gets_one_sentence(connect, change, status, cause):
 def test_no_request_names_a_file(connect, table_file):
     client = connect()
     assert client.post("/api/ground", json=QUESTION | {"scan": str(table_file)}).status_code == 404
-    assert client.get("/api/scans/flat/description", params={"source": str(table_file), "number": 0}).status_code == 404
+    assert client.get("/api/scans/flat/descriptions", params={"source": str(table_file)}).status_code == 404
     assert client.get("/static/%2e%2e/ask.py").status_code == 404
 
 
@@ -106,8 +112,8 @@ def test_any_other_address_needs_a_token(connect, access, host):
     with pytest.raises(InputError, match="needs a token"):
         connect(**access)
     client = connect(token=TOKEN, **access)
-    for given, status in [("", 401), ("Bearer wrong", 401), (f"Bearer {TOKEN}", 200)]:
-        assert client.get("/api/scans", headers={"Host": host, "Authorization": given}).status_code == status
+    for sent, status in [("", 401), ("Bearer wrong", 401), (f"Bearer {TOKEN}", 200)]:
+        assert client.get("/api/scans", headers={"Host": host, "Authorization": sent}).status_code == status
     assert client.get("/", headers={"Host": "other.invalid"}).status_code == 400
 
 
@@ -143,11 +149,114 @@ def test_uploads_open_stay_in_their_folder_and_are_removed(connect, tmp_path, mo
         assert client.post("/api/ground", json={"text": "a" * 100_000}).status_code == 413
         assert len(list(uploads.iterdir())) == 1
 
-        for number in [*range(KEPT_UPLOADS), 0]:
+        upload("corrected.json", json.dumps([demo_objects()[0] | {"id": 1}]))
+        client.post("/api/scans/corrected/edits", json={"edits": [{"kind": "rename", "id": 1, "label": "cot"}]})
+        for number in range(KEPT_UPLOADS):
             upload(f"{number}.json", json.dumps(demo_objects()))
-        assert sorted(client.get("/api/scans").json()["scans"]) == [*map(str, range(KEPT_UPLOADS)), "flat"]
+        assert client.get("/api/scans").json()["scans"] == ["flat", "corrected", *map(str, range(KEPT_UPLOADS))]
         assert [client.delete(f"/api/scans/{name}").status_code for name in ("0", "flat")] == [204, 404]
     assert not list(uploads.iterdir())
+
+
+def test_an_upload_never_replaces_its_namesake(connect, tmp_path):
+    room = demo_room()
+    cloud = trimesh.PointCloud(room.points[::12])
+    client = connect()
+    for suffix in ("glb", "ply"):
+        client.post("/api/scans", params={"name": f"room.{suffix}", "up": "z"}, content=cloud.export(file_type=suffix))
+    assert client.get("/api/scans").json()["scans"] == ["flat", "room", "room-2"]
+
+
+@pytest.mark.parametrize("path", ["../out.json", "/out.json", "a/../../out.json", "C:out.json", "room.json/inner", "."])
+def test_a_forms_files_stay_in_their_folder(connect, tmp_path, monkeypatch, path):
+    (uploads := tmp_path / "uploads").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(uploads))
+    files = [("files", (name, json.dumps(demo_objects()))) for name in ("room.json", path)]
+    assert connect().post("/api/scans?name=room.json", files=files).status_code == 422
+    assert not list(uploads.iterdir())
+
+
+def test_an_objects_points_pose_and_files_are_those_of_python(connect, grounder, tmp_path):
+    room = demo_room()
+    write_scan(tmp_path / "room.ply", Scan(100 * room.points[::8], room.colors[::8]))
+    client, scene = connect(tmp_path / "room.ply"), grounder.index(tmp_path / "room.ply")
+    found = scene.ground("the bed")[0]
+    path = f"/api/scans/room/objects/{found.id}"
+    answer = client.post("/api/ground", json={"text": "the bed", "details": True}).json()
+    assert answer == scene.ground("the bed").to_json(details=True)
+    described = api_shapes.Approachable(**client.get(path).json())
+    assert described.oriented_box.size == pytest.approx(found.oriented_box.size)
+    assert described.approach.position == pytest.approx(scene.approach(found.id).position)
+    assert client.get(f"{path}/points").json() == {"points": found.points.tolist(), "indices": found.indices.tolist()}
+    for suffix in ("ply", "glb"):
+        (tmp_path / f"bed.{suffix}").write_bytes(client.get(f"{path}/file?format={suffix}").content)
+        assert len(read_scan(tmp_path / f"bed.{suffix}").points) == len(found.points)
+    assert client.get("/api/scans/room/objects/absent").status_code == 404
+
+
+def test_edits_go_together_are_undone_and_carry_over_to_a_rescan(connect, grounder, tmp_path):
+    objects = [record | {"id": f"old/{number}"} for number, record in enumerate(demo_objects())]
+    write_json(tmp_path / "flat.json", objects)
+    client = connect(tmp_path / "flat.json")
+
+    def edit(*edits, **query):
+        return client.post("/api/scans/flat/edits", params=query, json={"edits": edits})
+
+    def labels(scan="flat"):
+        return {found["id"]: found["label"] for found in client.get(f"/api/scans/{scan}/objects").json()["objects"]}
+
+    before, rename = labels(), {"kind": "rename", "id": "old/0", "label": "Dad's cot"}
+    assert edit(rename, {"kind": "remove", "id": "absent"}).status_code == 422
+    assert edit(rename, opening="another room's").status_code == 409
+    assert client.delete("/api/scans/flat/edits/last").status_code == 409
+    assert labels() == before
+    edit(rename)
+    added = edit({"kind": "add", "label": "kettle", "center": [0, 0, 1], "size": [0.2, 0.2, 0.3]}).json()["id"]
+    assert labels() == before | {"old/0": "Dad's cot", added: "kettle"}
+    client.delete("/api/scans/flat/edits/last")
+    assert client.get("/api/scans/flat/objects/old/0").json()["corrected"]
+    (tmp_path / "flat.scene").write_bytes(client.get("/api/scans/flat/scene").content)
+    assert {found.id: found.label for found in grounder.index(tmp_path / "flat.scene").objects} == labels()
+
+    later = [record | {"id": number} for number, record in enumerate(demo_objects())]
+    chair = next(record for record in later if record["label"] == "chair")
+    chair["center"] = np.add(chair["center"], [-0.6, 0, 0]).tolist()
+    opened = client.post("/api/scans?name=later.json&previous=flat", content=json.dumps(later)).json()
+    assert [moved.id for moved in api_shapes.Opened(**opened).changes.moved] == [f"old/{chair['id']}"]
+    assert labels("later") == before | {"old/0": "Dad's cot"}
+
+
+NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-5, 5)
+VECTORS = st.tuples(NUMBERS, NUMBERS, NUMBERS)
+TEXTS = st.text(st.characters(exclude_categories=()), max_size=8) | st.sampled_from(["the chair on my left", "a\ud800"])
+
+
+def test_any_finite_request_gets_valid_json_and_never_a_server_fault(connect):
+    client = connect()
+
+    @settings(max_examples=20, phases=[Phase.generate])
+    @given(TEXTS, VECTORS, VECTORS, st.none() | st.tuples(VECTORS, VECTORS, VECTORS))
+    def check(text, first, second, rotation):
+        box = {"center": first, "size": np.abs(second).tolist()}
+        requests = [
+            ("scans?name=odd.json", [*demo_objects()[:2], {"label": text, **box}]),
+            ("scans/flat/edits", {"edits": [{"kind": "add", "label": text, "rotation": rotation, **box}]}),
+            ("ground", QUESTION | {"text": text, "details": True}),
+            ("ground", QUESTION | {"viewpoint": {"position": first, "direction": second}}),
+            ("ground", QUESTION | {"scan": "odd"}),
+        ]
+        for path, body in requests:
+            response = client.post(
+                f"/api/{path}", content=json.dumps(body), headers={"Content-Type": "application/json"}
+            )
+            assert response.status_code < 500
+            json.loads(response.text, parse_constant=pytest.fail)
+        for path in ("flat/room", "odd/room", "odd/objects?details=true", "odd/points"):
+            assert client.get(f"/api/scans/{path}").status_code < 500
+        client.delete("/api/scans/flat/edits/last")
+        client.delete("/api/scans/odd")
+
+    check()
 
 
 def test_a_sets_descriptions_come_with_their_true_box(connect, tmp_path):
@@ -155,9 +264,9 @@ def test_a_sets_descriptions_come_with_their_true_box(connect, tmp_path):
     (folder / "scans/flat.ply").unlink()
     write_json(folder / "mine.json", [{"scene_id": "flat", "object_id": n, "description": "the bed"} for n in (11, 12)])
     client = connect(folder)
-    hit, miss = (client.get(f"/api/scans/flat/description?source=mine&number={n}").json() for n in (0, -1))
-    assert (hit["truth"]["label"], hit["iou"], hit["count"]) == ("bed", pytest.approx(1), 2)
-    assert (miss["truth"]["label"], miss["iou"], miss["number"]) == ("chair", 0, 1)
+    hit, miss = client.get("/api/scans/flat/descriptions?source=mine").json()
+    assert (hit["truth"]["label"], hit["iou"]) == ("bed", pytest.approx(1))
+    assert (miss["truth"]["label"], miss["iou"]) == ("chair", 0)
 
 
 def test_the_true_box_is_drawn_where_its_points_are(connect, tmp_path):
@@ -168,7 +277,7 @@ def test_the_true_box_is_drawn_where_its_points_are(connect, tmp_path):
     write_json(tmp_path / "set/mine.json", [{"scene_id": "flat", "object_id": 1, "description": "the bed"}])
     client = connect(tmp_path / "set")
     matrix = np.array(client.get("/api/scans/flat/room").json()["matrix"])
-    truth = client.get("/api/scans/flat/description?source=mine&number=0").json()["truth"]
+    truth = client.get("/api/scans/flat/descriptions?source=mine").json()[0]["truth"]
     assert truth["center"] == pytest.approx(matrix[:3] @ [*(bed["center"] + shift), 1])
 
 

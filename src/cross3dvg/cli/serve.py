@@ -25,5 +25,9 @@ def run(
     """
     token = token_for(access)
     with Listener(access) as listener:
-        library = Library.of(indexing.grounder(), scans, **indexing.index_options())
+        library = Library.of(indexing.grounder(), scans, _model_flags(indexing), **indexing.index_options())
         listener.run(ask_app(library, access, token, max_upload), "Ask", token)
+
+
+def _model_flags(indexing: Indexing) -> list[str | Path]:
+    return [*(["--model", indexing.model] if indexing.model else []), *["--no-appearance"] * indexing.no_appearance]

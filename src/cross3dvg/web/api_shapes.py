@@ -4,8 +4,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
-from cross3dvg.grounding.results import Verdict
-from cross3dvg.grounding.scene import MAX_SENTENCE_CHARACTERS
+from cross3dvg.geometry.viewpoint import Viewpoint
+from cross3dvg.grounding.questions import MAX_SENTENCE_CHARACTERS
+from cross3dvg.models.protocol import Verdict
 
 Vector = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
@@ -26,6 +27,10 @@ class Question(BaseModel):
     text: str = Field(max_length=MAX_SENTENCE_CHARACTERS)
     top: int = Field(5, ge=1, le=1000, description="How many matches to return.")
     viewpoint: Speaker | None = None
+    details: bool = Field(False, description="Add each match's oriented box, facing and storey.")
+
+    def speaker(self) -> Viewpoint | None:
+        return Viewpoint(**self.viewpoint.model_dump()) if self.viewpoint else None
 
 
 class Box(BaseModel):
@@ -41,7 +46,32 @@ class SceneObject(BaseModel):
     id: int | str
     label: str
     score: float
-    box: Box
+    box: Box = Field(description="Upright, and along the room's walls.")
+    oriented_box: Box | None = Field(None, description="With details: upright, and turned to fit the object.")
+    facing: Vector | None = Field(None, description="With details: where its front faces, if it has one.")
+    storey: int | None = Field(None, description="With details. 0 is the lowest.")
+    corrected: bool | None = Field(None, description="With details: whether a user has edited it.")
+
+
+class Approachable(SceneObject):
+    approach: Speaker | None = Field(description="A place on free floor from which to face it.")
+
+
+class ObjectPoints(BaseModel):
+    """Both are null where the scan is a table of objects."""
+
+    points: list[Vector] | None
+    indices: list[int] | None = Field(description="Its vertices, in the file's order.")
+
+
+class Moved(SceneObject):
+    before: Box
+
+
+class Changes(BaseModel):
+    moved: list[Moved]
+    appeared: list[SceneObject]
+    gone: list[SceneObject]
 
 
 class Match(SceneObject):
@@ -55,9 +85,15 @@ class Matches(BaseModel):
     text: str
     verdict: Verdict
     matches: list[Match] = Field(description="Best first.")
+    selected: list[SceneObject] = Field(description="All that the sentence fits, however small `top` is.")
+    notes: list[str] = Field(description="What in the sentence could not be used.")
 
 
 class Objects(BaseModel):
+    """Saved as a file, it can be opened as a scan."""
+
+    model_config = ConfigDict(extra="allow")
+
     objects: list[SceneObject] = Field(description="Most confident first.")
 
 
@@ -70,7 +106,22 @@ class Catalogue(BaseModel):
 class Opened(BaseModel):
     scan: str = Field(description="The name by which to ask it.")
     notes: list[str] = Field(description="What was assumed or dropped in reading it.")
+    changes: Changes | None = Field(None, description="Since the `previous` scan, if one was named.")
+
+
+class Reading(BaseModel):
+    """What is left out is found from the scan."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    up: str | None = Field(None, max_length=100, description="The axis that points up, such as y or -z.")
+    unit: str | None = Field(None, max_length=100, description="m, cm, mm, ft, in, or the metres in one unit.")
+
+
+class Edited(BaseModel):
+    id: int | str = Field(description="Of the object that the last edit concerned, such as the one that it added.")
 
 
 class Refusal(BaseModel):
     detail: str
+    needs: list[str] | None = Field(None, description="Options that may make the scan open: up and unit.")

@@ -1,125 +1,181 @@
-"""A room as the viewer draws it, with its walls marked: a fine mesh as it is, all else as evenly thinned discs.
+"""A room as the viewer draws it, with its walls marked: a mesh with its textures, all else as evenly thinned discs.
 
-The bytes are a 32-bit header length, the JSON header, any triangles (3 x uint32), then for all points in turn: position
-(3 x uint16), colour (3 x uint8), normal (3 x int8), diameter in millimetres (uint8), and the way out of the room
-(2 x int8; zero off walls).
+The bytes are a 32-bit header length, the JSON header, any triangles (3 x uint32), any texture coordinates
+(2 x float32), then for all points in turn: position (3 x uint16), colour (3 x uint8), normal (3 x int8), diameter in
+millimetres (uint8), and the way out of the room (2 x int8; zero off walls). Last come the textures, as JPEG files.
 """
 
+import io
 import json
+import math
 import struct
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy import ndimage
+from PIL import Image
 
-from cross3dvg.geometry.boxes import Points
-from cross3dvg.geometry.neighbours import nearest_neighbours, surface_normals
+from cross3dvg.geometry.boxes import Points, enclosing
+from cross3dvg.geometry.floors import Floors
 from cross3dvg.geometry.voxels import voxelise
-from cross3dvg.objects.tables import ObjectTable
-from cross3dvg.rendering.room_views import surface_of
+from cross3dvg.objects.tables import ObjectTable, table_from_records
+from cross3dvg.rendering.cutaway import ways_out
+from cross3dvg.rendering.drawing import is_mesh
+from cross3dvg.rendering.stand_ins import blocks, height_tints
+from cross3dvg.rendering.surfels import surfels
+from cross3dvg.scans.materials import Texture
 from cross3dvg.scans.scan import Scan
+from cross3dvg.web.meshes import DisplayMesh
 
 MAX_POINTS = 250_000
 MAX_MESH_VERTICES = 400_000
+MAX_TEXTURED_VERTICES = 1_000_000
+MAX_TEXTURE_SIDE = 4096
+MAX_TEXTURE_PIXELS = 3 * MAX_TEXTURE_SIDE**2
 FINEST_SPACING = 0.012
 OUTLIER_PERCENT = 0.3
 MARGIN = 0.6
-NEIGHBOURS = 10
 OVERLAP = 1.75
 """A disc's diameter over the mean distance between points."""
-PLAN_CELL = 0.1
-MAX_PLAN_CELLS = 400
-OUTLINE_BLUR = 0.35
-OVERHEAD = 1.25
-"""Little but walls, and what hangs on them, stands higher."""
+MEMBER_CELL = 0.03
+MAX_MEMBER_CELLS = 4_000_000
+MAX_MEMBER_CELLS_A_SIDE = 1000
+BARE_FLOOR = table_from_records([{"label": "floor", "center": [0, 0, 0], "size": [3, 3, 0]}], "an empty room")
 
 
-def encode_room(scan: Scan | None, table: ObjectTable) -> bytes:
-    """Both are in the room frame. Without a scan, the table's boxes stand in for it."""
-    points, colors = surface_of(scan or table)
-    sample = points[:: len(points) // 50_000 + 1]
-    low, high = np.percentile(sample, [OUTLIER_PERCENT, 100 - OUTLIER_PERCENT], axis=0)
-    origin, extent = low - MARGIN, high - low + 2 * MARGIN
-    offsets = (points - origin).astype(np.float32)
-    inside = ((offsets >= 0) & (offsets < extent)).all(1)
-    faces = _fine_triangles(scan)
-    if len(faces):
-        faces = (inside.cumsum() - 1)[faces[inside[faces].all(1)]]
-        offsets, colors, spacing = offsets[inside], colors[inside], FINEST_SPACING
-    else:
-        offsets, colors, spacing = _thinned(offsets[inside], colors[inside])
-    normals, diameters = _discs(offsets, 2.5 * spacing)
+@dataclass(frozen=True, eq=False)
+class _Shown:
+    """The mesh is measured from `origin`, so that single precision is enough. The other arrays are of its vertices."""
 
-    step = extent.max() / (2**16 - 1)
+    mesh: DisplayMesh
+    origin: Float[np.ndarray, "3"]
+    storeys: list[list[float]]
+    """The bounds of each."""
+    normals: Points
+    gaps: Float[np.ndarray, " points"]
+    outward: Float[np.ndarray, "points 2"]
+
+
+def encode_room(source: Scan | ObjectTable, floors: Floors) -> bytes:
+    """Both are in the room frame. A table's boxes stand in for a scan."""
+    shown = _shown_scan(source, floors) if isinstance(source, Scan) else _shown_table(source, floors)
+    mesh = shown.mesh
+    step = float(mesh.points.max(initial=MARGIN)) / (2**16 - 2)
+    images = [_jpeg(texture, len(mesh.textures)) for texture in mesh.textures]
     header = {
-        "count": len(offsets),
-        "triangles": len(faces),
-        "colored": bool(scan and scan.colors is not None),
-        "origin": origin.tolist(),
+        "count": len(mesh.points),
+        "triangles": len(mesh.faces),
+        "textures": [
+            {"triangles": int((mesh.face_textures == number).sum()), "bytes": len(image)}
+            for number, image in enumerate(images)
+        ],
+        "colored": isinstance(source, Scan) and source.colors is not None,
+        "origin": shown.origin.tolist(),
         "step": step,
-        "bounds": [*low, *high],
+        "storeys": shown.storeys,
     }
+    columns = (
+        mesh.faces[np.argsort(mesh.face_textures, kind="stable")].astype("<u4"),
+        mesh.uvs[: None if images else 0].astype("<f4"),
+        (mesh.points / step).astype("<u2"),
+        mesh.colors.astype("u1"),
+        (127 * shown.normals).astype("i1"),
+        (1000 * OVERLAP * shown.gaps).clip(1, 255).astype("u1"),
+        (127 * shown.outward).astype("i1"),
+    )
+    return _packed(header, [*(column.tobytes() for column in columns), *images])
+
+
+def encode_members(points: Points) -> bytes:
+    """A grid that is 255 where these points of the room lie, with x running fastest, for the viewer to light them."""
+    low, extent = points.min(0), np.ptp(points, axis=0)
+    cell = max(MEMBER_CELL, np.cbrt(extent.prod() / MAX_MEMBER_CELLS), extent.max() / MAX_MEMBER_CELLS_A_SIDE)
+    origin = low - 1.5 * cell
+    cells = ((points - origin) / cell).astype(int)
+    grid = np.zeros(cells.max(0) + 2, np.uint8)
+    grid[tuple(cells.T)] = 255
+    return _packed({"origin": origin.tolist(), "cell": float(cell), "shape": grid.shape}, [grid.tobytes("F")])
+
+
+def _packed(header: dict[str, Any], parts: Iterable[bytes]) -> bytes:
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 4)
-    columns = (
-        faces.astype("<u4"),
-        (offsets / step).astype("<u2"),
-        colors.clip(0, 255).astype("u1"),
-        (127 * normals).astype("i1"),
-        (1000 * diameters).clip(1, 255).astype("u1"),
-        (127 * _ways_out(offsets, normals)).astype("i1"),
-    )
-    return b"".join([struct.pack("<I", len(text)), text, *(column.tobytes() for column in columns)])
+    return b"".join([struct.pack("<I", len(text)), text, *parts])
 
 
-def _fine_triangles(scan: Scan | None) -> Int[np.ndarray, "faces 3"]:
-    """None of a coarse mesh: the points that were sampled from it hold its texture, and its vertices do not."""
-    if scan and scan.faces is not None and len(scan.points) <= MAX_MESH_VERTICES:
-        unused = len(scan.points) - scan.faces.max(initial=0)
-        if unused < 0.1 * len(scan.points):
-            return scan.faces
-    return np.empty((0, 3), int)
+def _shown_table(table: ObjectTable, floors: Floors) -> _Shown:
+    scan = blocks(table if len(table) else BARE_FLOOR)
+    bounds = enclosing(scan.points)
+    mesh = DisplayMesh.of(replace(scan, points=scan.points - bounds[:3]))
+    storeys = _storey_bounds(scan.points, floors.storeys_of_points(scan.points), floors.heights) or [bounds.tolist()]
+    nothing = np.zeros_like(mesh.points)
+    return _Shown(mesh, bounds[:3], storeys, nothing, nothing[:, 0], nothing[:, :2])
 
 
-def _thinned(points: Points, colors: Float[np.ndarray, "points 3"]) -> tuple[Points, np.ndarray, float]:
+def _shown_scan(scan: Scan, floors: Floors) -> _Shown:
+    low, high = _bounds(scan.points)
+    origin, extent = low - MARGIN, high - low + 2 * MARGIN
+    colors = height_tints(scan.points) if scan.colors is None else scan.colors
+    scan = replace(scan, points=(scan.points - origin).astype(np.float32), colors=colors)
+    inside = ((scan.points >= 0) & (scan.points < extent)).all(1)
+    vertex_count = len(scan.points) - scan.sampled
+    if is_mesh(scan) and vertex_count <= (MAX_TEXTURED_VERTICES if scan.materials else MAX_MESH_VERTICES):
+        mesh, spacing = DisplayMesh.of(scan).subdivided().within(extent), FINEST_SPACING
+        # A coarse mesh's vertices alone are too sparse to tell its walls by.
+        points = np.vstack([mesh.points, scan.points[vertex_count:][inside[vertex_count:]]])
+    else:
+        points, colors, spacing = _thinned(scan.points[inside], colors[inside])
+        mesh = DisplayMesh.of(Scan(points, colors))
+    normals, gaps = surfels(points, 2.5 * spacing)
+    storeys = floors.storeys_of_points(placed := points + origin)
+    outward = _ways_out(points, normals, storeys, np.array(floors.heights) - origin[2])
+    bounds, count = _storey_bounds(placed, storeys, floors.heights) or [[*low, *high]], len(mesh.points)
+    return _Shown(mesh, origin, bounds, normals[:count], gaps[:count], outward[:count])
+
+
+def _bounds(points: Points) -> Float[np.ndarray, "2 3"]:
+    sample = points[:: len(points) // 50_000 + 1].astype(float)
+    return np.percentile(sample, [OUTLIER_PERCENT, 100 - OUTLIER_PERCENT], axis=0, method="nearest")
+
+
+def _thinned(points: Points, colors: np.ndarray) -> tuple[Float[np.ndarray, "kept 3"], np.ndarray, float]:
     spacing = FINEST_SPACING
     while len((voxels := voxelise(points, spacing)).points) > MAX_POINTS:
         spacing *= 1.15 * np.sqrt(len(voxels.points) / MAX_POINTS)
     sums = np.column_stack([np.bincount(voxels.of_point, channel) for channel in colors.T])
-    return voxels.points, sums / np.bincount(voxels.of_point)[:, None], spacing
+    return voxels.points, (sums / np.bincount(voxels.of_point)[:, None]).astype(np.uint8), spacing
 
 
-def _discs(points: Points, patch_size: float) -> tuple[Points, Float[np.ndarray, " points"]]:
-    """Each point's normal and diameter, from patches that are large enough to average out a scanner's noise."""
-    patches = voxelise(points, patch_size)
-    neighbours, distances = nearest_neighbours(patches.points, NEIGHBOURS, 2 * patch_size, doublings=1)
-    normals, _ = surface_normals(patches.points, neighbours)
-    points_around = np.bincount(patches.of_point)[neighbours].sum(1)
-    spacing = distances[:, -1] * np.sqrt(np.pi / points_around)
-    return np.nan_to_num(normals)[patches.of_point], OVERLAP * spacing[patches.of_point]
+def _ways_out(
+    points: Points, normals: Points, storeys: Int[np.ndarray, " points"], heights: np.ndarray
+) -> Float[np.ndarray, "points 2"]:
+    if len(heights) == 1:
+        return ways_out(points, normals)
+    outward = np.zeros((len(points), 2))
+    for storey in np.unique(storeys):
+        on_it = storeys == storey
+        outward[on_it] = ways_out(points[on_it], normals[on_it], float(heights[storey]))
+    return outward
 
 
-def _ways_out(points: Points, normals: Points) -> Float[np.ndarray, "points 2"]:
-    """A wall has the room on one side and nothing on the other. The viewer hides it when the camera is outside."""
-    cell = max(PLAN_CELL, points[:, :2].max() / MAX_PLAN_CELLS)
-    x, y = (points[:, :2] / cell).astype(int).T
-    covered = np.zeros((x.max() + 8, y.max() + 8), bool)
-    covered[x, y] = True
-    footprint = ndimage.binary_fill_holes(covered | ndimage.binary_closing(covered, iterations=4))
-    blur = OUTLINE_BLUR / cell
-    # Scaled to length 1 on a straight edge of the footprint, from which it fades inwards.
-    slopes = np.stack(np.gradient(ndimage.gaussian_filter(footprint.astype(np.float32), blur)), -1)
-    outward = -blur * np.sqrt(2 * np.pi) * slopes[x, y]
-    nearness = np.linalg.norm(outward, axis=1)
-    outward /= np.maximum(nearness, 1e-6)[:, None]
+def _storey_bounds(points: Points, storeys: Int[np.ndarray, " points"], heights: Sequence[float]) -> list[list[float]]:
+    """Each from its floor up; none where there is only one."""
+    if len(heights) == 1:
+        return []
+    bounds = []
+    for storey, height in enumerate(heights):
+        on_it = points[storeys == storey]
+        low, high = _bounds(on_it if len(on_it) else points)
+        bounds.append([*low[:2], height, *high[:2], max(high[2], height + MARGIN)])
+    return bounds
 
-    facing = (normals[:, :2] * outward).sum(1)
-    upright = (np.abs(facing) > 0.45) & (np.abs(normals[:, :2]).max(1) > 0.93)
-    outward[upright] = (normals[:, :2] * np.sign(facing)[:, None])[upright]
-    overhead = points[:, 2] > MARGIN + OVERHEAD
-    under_wall = np.zeros_like(covered)
-    under_wall[x[overhead], y[overhead]] = True
-    wall = ndimage.binary_dilation(under_wall)[x, y] | (upright & (nearness > 0.9))
-    # Rounded to the compass's eight points, so that a wall goes all at once and not speck by speck.
-    bearing = np.round(np.arctan2(outward[:, 1], outward[:, 0]) * 4 / np.pi) * np.pi / 4
-    return np.column_stack([np.cos(bearing), np.sin(bearing)]) * (wall & (nearness > 0.55))[:, None]
+
+def _jpeg(texture: Texture, among: int) -> bytes:
+    """Encoded anew, so that the textures fit a phone's memory and carry no record of where they were taken."""
+    side = min(MAX_TEXTURE_SIDE, math.isqrt(MAX_TEXTURE_PIXELS // among))
+    image = Image.fromarray(texture.reduced(side))
+    image.thumbnail((side, side), Image.Resampling.BILINEAR)
+    image.save(stream := io.BytesIO(), "JPEG", quality=88)
+    return stream.getvalue()

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -43,7 +44,7 @@ class Guard:
     tokens: Mapping[str, str] = field(default_factory=dict)
     """The token that the paths with each prefix need."""
     body_limits: Mapping[str, int] = field(default_factory=dict)
-    """Paths that take more than MAX_BODY_BYTES."""
+    """Patterns of the paths that take more than MAX_BODY_BYTES."""
     _window: int = 0
     _requests: Counter[str] = field(default_factory=Counter)
 
@@ -59,7 +60,8 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        limit = self.body_limits.get(scope["path"], MAX_BODY_BYTES)
+        limits = (limit for pattern, limit in self.body_limits.items() if fnmatchcase(scope["path"], pattern))
+        limit = next(limits, MAX_BODY_BYTES)
         answer = self._refusal(scope) or RequestBodyLimitMiddleware(self.app, limit)
         return await answer(scope, receive, send_with_headers)
 

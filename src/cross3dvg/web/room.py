@@ -1,7 +1,9 @@
-"""One room as the pages show it: its points, its boxes, and photographs of each box."""
+"""One room as the pages show it: its points, its boxes, and pictures of each box."""
 
+import copy
 import io
-from functools import cached_property, lru_cache
+import threading
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,40 +11,55 @@ from fastapi import HTTPException, Response
 from PIL import Image, ImageDraw
 
 from cross3dvg.geometry.boxes import Box
+from cross3dvg.geometry.floors import Floors
 from cross3dvg.objects.tables import ObjectTable
-from cross3dvg.scans.projection import View, best_views, upright_pixels
+from cross3dvg.rendering.object_views import ObjectViews
+from cross3dvg.scans.projection import View, upright_pixels
 from cross3dvg.scans.scan import Scan
 from cross3dvg.web.display import encode_room
 
 PHOTOS_AN_OBJECT = 3
 PHOTO_SIDE = 960
 OUTLINE_COLOR = "#6ea8ff"
+KEPT_VIEWS = 16
+"""A rendered view keeps its picture."""
 
 
 class Room:
     """The scan and the table are in the room frame."""
 
-    def __init__(self, scan: Scan | None, table: ObjectTable) -> None:
-        self.scan = scan
-        self.table = table
-        self._views = lru_cache(maxsize=256)(self._find_views)
+    def __init__(self, scan: Scan | None, table: ObjectTable, floors: Floors | None = None) -> None:
+        self.scan, self.table, self.floors = scan, table, floors or Floors()
+        self._encoded = cache(partial(encode_room, scan or table, self.floors))
+        self._views = lru_cache(KEPT_VIEWS)(partial(_views_of, scan and ObjectViews(scan), self.floors))
+        # Pages often arrive together; the second waits for the first one's work.
+        self._encoding = threading.Lock()
+
+    def with_table(self, table: ObjectTable) -> "Room":
+        """The same room with other objects. What was made from its scan is not made again."""
+        if self.scan is None:
+            return Room(None, table, self.floors)
+        room = copy.copy(self)
+        room.table = table
+        return room
 
     @property
     def has_photos(self) -> bool:
-        return bool(self.scan and self.scan.frames)
+        return bool(self.scan and (self.scan.frames or self.scan.colors is not None))
 
     def points(self) -> Response:
-        return Response(self._encoded, media_type="application/octet-stream")
+        with self._encoding:
+            return Response(self._encoded(), media_type="application/octet-stream")
 
     def objects(self) -> list[dict[str, Any]]:
-        return self.table.to_records()
+        return viewer_objects(self.table)
 
     def photo_names(self, row: int) -> list[str]:
-        return [view.frame.name for view in self._views(row)]
+        return [view.frame.name for view in self._views_of_row(row)]
 
     def photo(self, row: int, rank: int) -> Response:
         """Upright, with the object outlined. Encoding it anew leaves out where and when it was taken."""
-        views = self._views(row)
+        views = self._views_of_row(row)
         if not 0 <= rank < len(views):
             raise HTTPException(404, "no such photograph")
         frame = views[rank].frame
@@ -54,13 +71,24 @@ class Room:
         image.save(stream := io.BytesIO(), "JPEG", quality=82)
         return Response(stream.getvalue(), media_type="image/jpeg")
 
-    @cached_property
-    def _encoded(self) -> bytes:
-        return encode_room(self.scan, self.table)
-
-    def _find_views(self, row: int) -> list[View]:
+    def _views_of_row(self, row: int) -> list[View]:
         if not 0 <= row < len(self.table):
             raise HTTPException(404, "no such object")
-        if not (self.scan and self.scan.frames):
-            return []
-        return best_views(self.scan, [Box.from_bounds(self.table.bounds[row])], PHOTOS_AN_OBJECT)[0]
+        return self._views(tuple(self.table.bounds[row].tolist()))
+
+
+def viewer_objects(table: ObjectTable) -> list[dict[str, Any]]:
+    """The table's records, with the turned box of each object that has one."""
+    records = table.to_records()
+    for record, box in zip(records, table.boxes or (), strict=False):
+        if box:
+            record.update(center=box.center.tolist(), size=box.size.tolist(), rotation=box.rotation.tolist())
+    return records
+
+
+def _views_of(views: ObjectViews | None, floors: Floors, limits: tuple[float, ...]) -> list[View]:
+    if views is None:
+        return []
+    bounds = np.array(limits)
+    floor = float(floors.heights_under(bounds)) if len(floors.levels) > 1 else None
+    return views.of([Box.from_bounds(bounds)], PHOTOS_AN_OBJECT, floor)[0]

@@ -1,8 +1,12 @@
-// A strip of the photographs that show an object. Each opens large.
+// A strip of the photographs or rendered views that show an object. Each opens large.
 import { make } from "./dom.js";
+
+const QUIET = { quiet: true };
+const SETTLING_MILLISECONDS = 200;
 
 export class Photos {
   #wanted = null;
+  #turn = 0;
   #addresses = [];
 
   /** `section` is hidden while there is nothing to show. */
@@ -19,11 +23,16 @@ export class Photos {
   async show(path) {
     if (path === this.#wanted) return;
     this.#wanted = path;
+    const turn = ++this.#turn;
+    this.section.hidden = true;
+    if (!path) return;
+    // While a sentence is being typed, the match changes faster than views can be drawn.
+    await new Promise((resolve) => setTimeout(resolve, SETTLING_MILLISECONDS));
     // The boxes already answer the question, so a photograph that fails to load is only left out.
-    const names = path ? await this.api.get(path).catch(() => []) : [];
-    if (path !== this.#wanted) return;
-    const images = await Promise.all(names.map((_, rank) => this.api.get(`${path}/${rank}`, "blob").catch(() => null)));
-    if (path !== this.#wanted) return;
+    const get = async (end, form) => turn === this.#turn && this.api.get(path + end, form, QUIET).catch(() => null);
+    const names = (await get("", "json")) || [];
+    const images = await Promise.all(names.map((_, rank) => get(`/${rank}`, "blob")));
+    if (turn !== this.#turn) return;
     this.#addresses.splice(0).forEach(URL.revokeObjectURL);
     this.strip.replaceChildren(...images.flatMap((image, rank) => (image ? this.#thumbnail(image, names[rank]) : [])));
     this.section.hidden = !this.strip.children.length;

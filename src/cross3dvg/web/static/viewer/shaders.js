@@ -7,68 +7,99 @@ const SURFACE = `
   uniform float relief;
   varying vec3 shade, seen;
 
-  vec4 lighted(vec3 facing) {
-    return vec4(shade * (1.0 - relief * (1.0 - max(dot(facing, vec3(-0.34, 0.72, 0.6)), 0.0))), 1.0);
+  vec4 lighted(vec3 color, vec3 facing) {
+    return vec4(color * (1.0 - relief * (1.0 - max(dot(facing, vec3(-0.34, 0.72, 0.6)), 0.0))), 1.0);
   }`;
 
 const PLACEMENT = `${SURFACE}
   attribute vec3 color;
   attribute vec2 outward;
-  uniform float cut, ground, seeIn, dimming;
+  uniform float ground, seeIn;
   uniform vec4 sight;
-  uniform int litCount;
-  uniform mat4 litBox[${LIT_BOXES}];
-  uniform vec4 litTint[${LIT_BOXES}];
+  varying vec3 place;
 
-  // Whether a place lies between the camera and the ball that the view is focused on.
-  bool blocksSight(vec3 place) {
+  // Whether the vertex lies between the camera and the ball that the view is focused on.
+  bool blocksSight() {
     vec3 back = normalize(cameraPosition - sight.xyz), offset = place - sight.xyz;
     return dot(offset, back) > 0.6 * sight.w && length(cross(offset, back)) < sight.w;
   }
 
-  // Sets shade and seen, and says whether the vertex is shown.
+  // Sets place and seen, and says whether the vertex is out of the way.
   bool placeVertex() {
-    vec3 place = (modelMatrix * vec4(position, 1.0)).xyz;
-    float height = place.z - ground;
-    bool nearWall = height > 0.14 && dot(outward, cameraPosition.xy - place.xy) > -0.3 * length(outward);
-    bool shown = place.z < cut && !(seeIn > 0.5 && (nearWall || (height > 1.2 && blocksSight(place))));
-    shade = color * dimming;
-    for (int box = 0; box < litCount; box++) {
-      if (all(lessThan(abs((litBox[box] * vec4(place, 1.0)).xyz), vec3(0.5)))) {
-        shade = mix(color, litTint[box].rgb, litTint[box].a);
-        shown = true;
-      }
-    }
+    place = (modelMatrix * vec4(position, 1.0)).xyz;
     seen = (viewMatrix * vec4(place, 1.0)).xyz;
     gl_Position = projectionMatrix * vec4(seen, 1.0);
-    return shown;
+    float height = place.z - ground;
+    bool nearWall = height > 0.14 && dot(outward, cameraPosition.xy - place.xy) > -0.3 * length(outward);
+    return !(seeIn > 0.5 && (nearWall || (height > 1.2 && blocksSight())));
+  }`;
+
+const LIGHT = `
+  uniform float cut, dimming;
+  uniform vec2 storey;
+  uniform int litCount;
+  uniform mat4 litBox[${LIT_BOXES}], toMembers;
+  uniform vec4 litTint[${LIT_BOXES}], memberTint;
+  uniform lowp sampler3D members;
+
+  bool inUnitCube(vec3 spot) {
+    return all(lessThan(abs(spot), vec3(0.5)));
+  }
+
+  // A place's colour, with an alpha of 1 if it is shown. What is lit is shown anywhere on its storey.
+  vec4 tinted(vec3 place, vec3 color, bool outOfTheWay) {
+    if (place.z < storey.x || place.z > storey.y) return vec4(0.0);
+    vec4 result = vec4(color * dimming, float(outOfTheWay && place.z < cut));
+    for (int box = 0; box < litCount; box++) {
+      vec4 tint = litTint[box];
+      if (inUnitCube((litBox[box] * vec4(place, 1.0)).xyz)) result = vec4(mix(color, tint.rgb, tint.a), 1.0);
+    }
+    vec3 spot = (toMembers * vec4(place, 1.0)).xyz;
+    if (memberTint.a > 0.0 && inUnitCube(spot) && textureLod(members, spot + 0.5, 0.0).r > 0.1) {
+      result = vec4(mix(color, memberTint.rgb, memberTint.a), 1.0);
+    }
+    return result;
   }`;
 
 export const MESH_VERTEX = `${PLACEMENT}
-  varying float shown;
+  varying float outOfTheWay;
+  varying vec2 texel;
 
   void main() {
-    shown = float(placeVertex());
+    outOfTheWay = float(placeVertex());
+    shade = color;
+    texel = uv;
   }`;
 
-export const MESH_FRAGMENT = `${SURFACE}
-  varying float shown;
+export const MESH_FRAGMENT = `${SURFACE}${LIGHT}
+  uniform sampler2D map;
+  varying vec3 place;
+  varying float outOfTheWay;
+  varying vec2 texel;
 
   void main() {
-    gl_FragColor = lighted(normalize(cross(dFdx(seen), dFdy(seen))));
-    if (shown < 0.6) discard;
+    vec3 color = shade;
+    #ifdef TEXTURED
+      color *= texture2D(map, vec2(texel.x, 1.0 - texel.y)).rgb;
+    #endif
+    vec3 facing = normalize(cross(dFdx(seen), dFdy(seen)));
+    vec4 result = tinted(place, color, outOfTheWay > 0.6);
+    if (result.a == 0.0) discard;
+    gl_FragColor = lighted(result.rgb, facing);
   }`;
 
-export const DISC_VERTEX = `${PLACEMENT}
+export const DISC_VERTEX = `${PLACEMENT}${LIGHT}
   attribute float diameter;
   uniform float pixelsPerMetre;
   varying vec3 slant;
 
   void main() {
-    if (!placeVertex()) gl_Position = vec4(2.0, 2.0, 2.0, 1.0);
+    bool outOfTheWay = placeVertex();
+    vec4 result = tinted(place, color, outOfTheWay);
+    if (result.a == 0.0) gl_Position = vec4(2.0, 2.0, 2.0, 1.0);
     vec3 facing = mat3(viewMatrix) * normal;
     facing *= -sign(dot(facing, seen));
-    shade = lighted(facing).rgb;
+    shade = lighted(result.rgb, facing).rgb;
     slant = vec3(vec2(facing.x, -facing.y) / max(dot(facing, normalize(-seen)), 0.45), 0.001 * diameter);
     gl_PointSize = clamp(slant.z * pixelsPerMetre / -seen.z + 0.6, 1.5, 96.0);
   }`;

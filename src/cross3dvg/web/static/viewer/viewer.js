@@ -12,6 +12,8 @@ const TINTS = { match: [0.3, 0.58, 1, 0.42], truth: [0.2, 0.86, 0.5, 0.35], targ
 const STRUCTURE = ["wall", "floor", "ceiling"];
 const HOME_DIRECTION = new Vector3(0.42, -0.72, 0.72).normalize();
 const KEYS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
+const FLOOR_THICKNESS = 0.12;
+const FAR = 1e9;
 const EYE_HEIGHT = 1.6;
 const CLICK_SLACK_PIXELS = 5;
 const HELP = "Arrow keys orbit, with Shift they pan, plus and minus zoom, and Home shows the whole room.";
@@ -21,7 +23,11 @@ export const isStructure = (object) => STRUCTURE.includes(object.label.toLowerCa
 export class Viewer {
   /** What a click can pick: `{label, center, size}`, and optionally `rotation` and `score`. */
   objects = [];
-  #room = null;
+  #storeys = [];
+  #room = null; // The bounds of the storey on show.
+  #marks = [];
+  #members = null;
+  #decoding = null;
   #frame = null;
   #pointsChanged = true;
   #lit = "";
@@ -60,29 +66,55 @@ export class Viewer {
   show(points, objects) {
     this.objects = objects;
     if (!this.cloud) return;
-    this.#room = this.cloud.load(points);
-    const [floor, top] = [this.#room.min.z, this.#room.max.z];
-    const belowCeiling = top - floor > 1.9 ? Math.min(top - 0.3, floor + 2.18) : top + 0.6;
-    Object.assign(this.cutSlider, { min: floor + 0.2, max: top + 0.6 }, { value: belowCeiling });
-    this.cloud.set({ ground: floor });
-    this.camera.far = Math.max(60, 8 * this.#room.getSize(new Vector3()).length());
-    this.controls.maxDistance = this.camera.far / 2;
-    this.#resize();
-    this.mark([]);
+    const [storeys, decoding] = this.cloud.load(points);
+    [this.#storeys, this.#decoding, this.#marks] = [storeys, decoding, []];
+    decoding.finally(() => {
+      if (this.#decoding === decoding) this.#decoding = null;
+      this.#redraw();
+    });
+    const names = storeys.map((_, storey) => (storey ? `Storey ${storey + 1}` : "Lowest storey"));
+    this.storeyMenu.replaceChildren(...names.map((name) => new Option(name)));
+    this.storeyMenu.hidden = storeys.length < 2;
+    this.lightMembers(null);
+    this.#showStorey(0);
     this.home();
     this.announce("");
   }
 
-  /** Marks are `{object, kind, lead, label, note, linkTo}`, most important first; `kind` is a class in style.css. */
+  /** Go to the object's storey, if another is on show. Says whether the camera moved. */
+  reveal(object) {
+    const storey = this.#storeyOf(object);
+    if (!this.#room || storey === this.storeyMenu.selectedIndex) return false;
+    this.#showStorey(storey);
+    this.home();
+    return true;
+  }
+
+  /** Light the points in a grid from web/display.py as a match, or with null, none. */
+  lightMembers(buffer) {
+    if (buffer === this.#members) return;
+    this.#members = buffer;
+    this.cloud?.lightMembers(buffer, TINTS.match);
+    this.#redraw();
+  }
+
+  /**
+   * Marks are `{object, kind, lead, label, note, linkTo}`, most important first; `kind` is a class in style.css.
+   * Some kinds light all that is in the box, unless the mark is `unlit`.
+   */
   mark(marks) {
-    const placed = marks.map((mark) => ({
+    this.#marks = marks;
+    const here = marks.filter(({ object }) => !this.#room || this.#storeys[this.#storeyOf(object)] === this.#room);
+    const placed = here.map((mark) => ({
       ...mark,
       box: new Box(mark.object),
       linkTo: mark.linkTo && new Box(mark.linkTo),
       onClick: () => this.onPick?.(mark.object, null),
     }));
     this.overlay.set(placed);
-    const lit = placed.filter(({ kind }) => kind in TINTS).map(({ box, kind }) => ({ box, tint: TINTS[kind] }));
+    const lit = placed
+      .filter(({ kind, unlit }) => kind in TINTS && !unlit)
+      .map(({ box, kind }) => ({ box, tint: TINTS[kind] }));
     this.cloud?.light(lit);
     this.#redraw(JSON.stringify(lit) !== this.#lit);
     this.#lit = JSON.stringify(lit);
@@ -113,6 +145,7 @@ export class Viewer {
   /** Look at an object from where the least is in the way, with some of its surroundings. */
   focus(object) {
     if (!this.#room) return;
+    this.reveal(object);
     const middle = new Vector3(...object.center);
     const inward = this.#room.getCenter(new Vector3()).sub(middle).setZ(0);
     const drawn = this.cloud.sample(60_000).filter(({ z }) => z < this.cutSlider.valueAsNumber);
@@ -123,13 +156,15 @@ export class Viewer {
     this.#atHome = false;
   }
 
-  /** Where the camera is, as plain data that `restore` takes. Null while it shows the whole room. */
+  /** The storey, and the camera unless it shows the whole room, as plain data that `restore` takes. */
   pose() {
-    return this.#atHome ? null : { position: this.camera.position.toArray(), target: this.controls.target.toArray() };
+    const camera = { position: this.camera.position.toArray(), target: this.controls.target.toArray() };
+    return { storey: this.storeyMenu.selectedIndex, ...(this.#atHome ? {} : camera) };
   }
 
   restore(pose) {
-    if (!pose) return this.home();
+    if (this.#storeys[pose?.storey]) this.#showStorey(pose.storey);
+    if (!pose?.target) return this.home();
     const target = new Vector3(...pose.target);
     this.#look(target, new Vector3(...pose.position).sub(target), 1);
     this.#atHome = false;
@@ -147,6 +182,25 @@ export class Viewer {
     const { ray } = new Raycaster(position, direction.clone().setZ(0).normalize());
     const entrance = !this.#room.containsPoint(position) && ray.intersectBox(this.#room, new Vector3());
     return { position: entrance || position, direction };
+  }
+
+  #storeyOf({ center }) {
+    const highestUnder = this.#storeys.findLastIndex(({ min }) => min.z - FLOOR_THICKNESS <= center[2]);
+    return Math.max(highestUnder, 0);
+  }
+
+  #showStorey(storey) {
+    this.#room = this.#storeys[storey];
+    this.storeyMenu.selectedIndex = storey;
+    const [floor, top] = [this.#room.min.z, this.#room.max.z];
+    const belowCeiling = top - floor > 1.9 ? Math.min(top - 0.3, floor + 2.18) : top + 0.6;
+    Object.assign(this.cutSlider, { min: floor + 0.2, max: top + 0.6 }, { value: belowCeiling });
+    const span = [storey ? floor : -FAR, this.#storeys[storey + 1]?.min.z ?? FAR];
+    this.cloud.set({ ground: floor, storey: span.map((height) => height - FLOOR_THICKNESS) });
+    this.camera.far = Math.max(60, 8 * this.#room.getSize(new Vector3()).length());
+    this.controls.maxDistance = this.camera.far / 2;
+    this.#resize();
+    this.mark(this.#marks);
   }
 
   #look(target, direction, distance) {
@@ -180,9 +234,15 @@ export class Viewer {
       this.home();
       this.onMove?.();
     };
+    const changeStorey = () => {
+      this.#showStorey(this.storeyMenu.selectedIndex);
+      goHome();
+    };
+    this.storeyMenu = make("select.storeys", { hidden: true, "aria-label": "Storey", onchange: changeStorey });
     const reset = make("button", { type: "button", title: HELP, onclick: goHome }, "Whole room");
     const height = make("label", {}, "Height", this.cutSlider);
-    this.stage.append(make("div.tools", {}, height, make("label", {}, this.wallSwitch, "See in"), reset));
+    const tools = make("div.tools", {}, height, make("label", {}, this.wallSwitch, "See in"), reset);
+    this.stage.append(tools, this.storeyMenu);
   }
 
   #listen() {
@@ -249,8 +309,10 @@ export class Viewer {
     this.#pointsChanged ||= pointsChanged;
     if (!this.#room) return;
     this.stage.ariaBusy = "true";
+    if (this.#decoding) return;
     this.#frame ??= requestAnimationFrame(() => {
       this.#frame = null;
+      if (this.#decoding) return;
       this.camera.updateMatrixWorld();
       this.cloud.set({ cut: this.cutSlider.valueAsNumber, seeIn: Number(this.wallSwitch.checked) });
       if (this.#pointsChanged) this.cloud.draw(this.camera);
