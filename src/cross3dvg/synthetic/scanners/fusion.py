@@ -1,7 +1,7 @@
 """What a depth scanner makes of a room: the surface that its viewpoints see, fused on a grid and meshed."""
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.geometry.kernels import kernel
