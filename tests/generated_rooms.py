@@ -1,5 +1,6 @@
 """A small prepared set of generated rooms, for the tests that need labelled scans but not real ones."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,7 @@ def write_set(folder):
         descriptions += _describe(name, table, rng)
     write_descriptions(folder / "described.json", descriptions)
     (folder / "complete.txt").write_text("".join(f"room-{number}\n" for number in range(ROOMS)))
+    shutil.rmtree(folder / "matrices")  # which would mark the objects as a model's
     return folder
 
 

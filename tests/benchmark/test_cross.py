@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from browsing import chromium, find_chromium
 from PIL import Image
 
 from cross3dvg import Grounder, InputError
@@ -87,9 +89,11 @@ def test_the_report_holds_the_same_figures_in_every_format(benchmark, tmp_path, 
 
     markdown = (out / "report.md").read_text()
     assert "| Toy | ScanNet | no training | 40.0 / 20.0 (in-domain) | 40.0 / 20.0 (zero-shot) |" in markdown
-    assert (
-        "| Toy | zero-shot | 33.3 / 33.3 | 50.0 / 0.0 | 40.0 / 20.0 | 40.0–40.0 / 20.0–20.0 | 40.0 / 20.0 |" in markdown
+    assert re.search(
+        r"\| Toy \| zero-shot \| 33.3 / 33.3 \| 50.0 / 0.0 \| 40.0 / 20.0 \| .* \| 40.0 / 20.0 \|", markdown
     )
+    assert "| 100.0 / 100.0 (zero-shot, best) |" in markdown
+    assert "| sofa | 3 | 0.0 / 0.0 | 0.0 / 0.0 | 100.0 / 100.0 |" in markdown
     assert "| ↳ OracleObjLoc |  |  |  | 80.0 / 60.0 |" in markdown
     assert "+60.0 / +80.0" in markdown
     assert "Published, not measured here: Table 2" in markdown
@@ -103,17 +107,20 @@ def test_the_report_holds_the_same_figures_in_every_format(benchmark, tmp_path, 
     assert "the other chair" not in "".join(path.read_text() for path in out.rglob("*.json*"))
 
 
-def test_the_page_stands_alone_in_a_browser(benchmark, tmp_path):
-    from playwright.sync_api import sync_playwright
-
-    benchmark(model(HOSTILE, "s", 'targets = "ScanNet"')).write(tmp_path / "out")
+def test_the_page_stands_alone_and_headlines_the_best_model(benchmark, tmp_path, perfect_entries):
+    if not find_chromium():
+        pytest.skip("needs Chromium or Chrome on PATH, or in CHROMIUM")
+    (tmp_path / "runs/few.json").write_text(json.dumps(perfect_entries[:1]))
+    worse = '[[model]]\nname = "Few"\npredictions = {ScanNet = "few.json"}\n'
+    benchmark(worse + model(HOSTILE, "s", 'targets = "ScanNet"')).write(tmp_path / "out")
     page_path = shutil.move(tmp_path / "out/report.html", tmp_path / "alone.html")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_viewport_size({"width": 390, "height": 800})
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 390, "height": 800})
         page.goto(page_path.as_uri())
         assert page.locator("script").count() == 0
-        assert page.locator("#accuracy td").first.inner_text() == HOSTILE
+        assert page.locator(".headline .note").first.inner_text() == f"Best of 2 models: {HOSTILE} on"
+        assert page.locator("tr:has(.best) td:first-child").all_inner_texts() == [HOSTILE] * 2
+        assert page.locator("#errors th").all_inner_texts()[:4] == ["Label", "Descriptions", "Few", HOSTILE]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         kinds = page.locator(".badge").all_inner_texts()
@@ -132,7 +139,7 @@ def test_the_gallery_shows_retrieved_frames(benchmark, tmp_path):
     assert [frame.name for frame in benchmark.grounders["s"].model.indexed[0].frames] == ["7"]
     for outcome in report.models[1][0].outcomes:
         outcome.frames = ("7",)
-    _, with_frames = make_galleries(report.models, 4)
+    _, with_frames = make_galleries(report.models, report.models[0], 4)
     shown = {example.outcome.scene_id: list(example.frames) for example in with_frames.examples}
     assert shown["scene0001_00"] == ["7"]
     benchmark(model("A", "s", 'targets = "ScanNet"'), "no_frames = true\n")

@@ -10,10 +10,9 @@ import pytest
 from cross3dvg import InputError
 from cross3dvg.benchmark import running
 from cross3dvg.benchmark.evaluation import evaluate_model
-from cross3dvg.benchmark.metrics import Resampler, difference
-from cross3dvg.benchmark.outcomes import Outcome
+from cross3dvg.benchmark.result_tables import describe
 from cross3dvg.benchmark.single import evaluate
-from cross3dvg.benchmark.tasks import Rules, Task
+from cross3dvg.benchmark.tasks import Rules, ScoringTask
 from cross3dvg.datasets.sets import PreparedSet
 
 
@@ -92,7 +91,9 @@ def test_order_and_batch_size_change_nothing(toy_set, make_grounder, monkeypatch
 
 def test_each_scan_is_indexed_once_with_its_points_shuffled(toy_set, make_grounder):
     grounder, prepared = make_grounder(), PreparedSet(toy_set)
-    evaluate_model(grounder, [Task(prepared, "talk", kind="points"), Task(prepared, "talk", kind="complete")])
+    evaluate_model(
+        grounder, [ScoringTask(prepared, "talk", kind="points"), ScoringTask(prepared, "talk", kind="complete")]
+    )
     assert len(grounder.model.indexed) == 3
     given, stored = grounder.model.indexed[0].points, prepared.labelled_scan("scene0001_00")[0].points
     given, stored = given - given.min(0), stored - stored.min(0)
@@ -130,11 +131,32 @@ def test_recorded_viewpoints_reach_the_model_only_on_request(toy_set, make_groun
     assert [seen and seen.direction for seen in grounder.model.viewpoints] == [None, [0, 1, 0]]
 
 
-def test_intervals_resample_rooms_and_not_descriptions():
-    outcomes = [Outcome("s", n, "0", f"room {n // 500}", (), None, iou=float(n < 500)) for n in range(1000)]
-    hits = np.array([[o.iou, o.iou] for o in outcomes])
-    assert Resampler(outcomes).accuracy(hits)["interval@0.25"] == [0, 100]
-    assert difference(outcomes, outcomes)["interval@0.25"] == [0, 0]
+def test_masks_are_scored_by_their_points(toy_set, make_grounder):
+    evaluation = evaluate(toy_set, "talk", model=make_grounder())
+    points, object_ids = PreparedSet(toy_set).labelled_scan("scene0001_00")
+    chair = np.mean(points.points[object_ids == 0, 0] > -0.1)  # the part within the loose box
+    assert [outcome.mask_iou for outcome in evaluation.outcomes[:5]] == pytest.approx([chair, 0, 0, 0, 1], abs=0.05)
+    masks = evaluation.summary["masks"]
+    assert (accuracy(masks), masks["miou"]) == ((15, 40, 40), pytest.approx(20 * (chair + 1), abs=2))
+    assert "mean IoU" in describe(evaluation, diagnostics=False)
+    assert evaluate(toy_set, "talk", model=make_grounder(), table="objects").summary["masks"] is None
+
+
+def test_it_is_said_when_the_true_boxes_are_a_model_s_own(toy_set, make_grounder, tmp_path):
+    assert "own" not in describe(evaluate(toy_set, "talk", model=make_grounder()), diagnostics=False).split()
+    make_grounder().index(PreparedSet(toy_set).scan("scene0001_00"), align=False).add_to_set(tmp_path / "own", "den")
+    (tmp_path / "talk.csv").write_text("scan_id,target_id,utterance\nden,0,the chair\n")
+    evaluation = evaluate(tmp_path / "own", str(tmp_path / "talk.csv"), model=make_grounder())
+    assert evaluation.summary["model_labelled_scans"] == 1
+    assert "the true boxes are a model's own" in describe(evaluation, diagnostics=False)
+
+
+def test_the_paper_s_classes_go_by_exact_names(toy_set):
+    table = toy_set / "objects/scene0001_00.json"
+    table.write_text(table.read_text().replace('"lamp"', '"books"').replace('"office chair"', '"book"'))
+    subsets = ScoringTask(PreparedSet(toy_set), "talk", rules=Rules(classes="H+C+T")).subsets("scene0001_00")
+    # "books" shares "others" with the sofa, which ScanNet200 calls a couch.
+    assert [names[0] for names in subsets] == ["unique", "unique", "multiple", "multiple", "unique"]
 
 
 def test_a_missing_prediction_is_wrong_and_a_stray_one_is_named(toy_set, perfect_entries, tmp_path, cli):
@@ -149,6 +171,7 @@ def test_a_missing_prediction_is_wrong_and_a_stray_one_is_named(toy_set, perfect
     log = (tmp_path / "l").read_text()
     assert [json.loads(line)["iou"] for line in log.splitlines()] == [0] * 5 + [1] * 15
     assert "the lamp" not in log
+    assert accuracy(summary["labels"]["sofa"]) == (4, 75, 75)
 
 
 def test_an_overlap_of_exactly_the_threshold_is_wrong(toy_set, perfect_entries, tmp_path):
@@ -205,10 +228,17 @@ def test_a_test_split_gets_a_submission_and_no_score(toy_set, make_grounder, tmp
 
 def test_outputs_never_replace_inputs(toy_set, perfect_entries, tmp_path, cli):
     path, talk = save(tmp_path, perfect_entries), toy_set / "talk.json"
-    before = path.read_text(), talk.read_text()
-    for options in (["--predictions", path, "--log", path], ["--write-predictions", talk]):
+    unread, table = shutil.copy(talk, toy_set / "other.json"), toy_set / "objects/scene0003_00.json"
+    before = [file.read_text() for file in (path, talk, unread, table)]
+    for options in (
+        ["--predictions", path, "--log", path],
+        ["--write-predictions", talk],
+        ["--write-predictions", unread],
+        ["--log", table],
+        ["--log", path, "--write-predictions", path],
+    ):
         assert cli("evaluate", toy_set, "--text", "talk", *options)[0] == 2
-    assert (path.read_text(), talk.read_text()) == before
+    assert [file.read_text() for file in (path, talk, unread, table)] == before
 
 
 def test_scoring_imports_no_torch(toy_set, perfect_entries, tmp_path):

@@ -14,7 +14,6 @@ from cross3dvg.datasets.preparing import Options, prepare
 from cross3dvg.datasets.rscan_alignment import align_folder
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.geometry.boxes import sizes
-from cross3dvg.objects.tables import STRUCTURE
 from cross3dvg.scans.projection import project, visible
 from cross3dvg.scans.scan import Frame, Scan
 from cross3dvg.scans.writing import write_scan

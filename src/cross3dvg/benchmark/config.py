@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from cross3dvg.benchmark.tasks import Rules, task_name
 from cross3dvg.datasets.classes import ClassSetName
 from cross3dvg.errors import InputError
+from cross3dvg.files import note_read
 
 GALLERY_PICTURES = 6
 _listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
@@ -80,6 +81,7 @@ class Config(_Section):
 
 
 def read_config(path: Path) -> Config:
+    note_read(path)
     try:
         return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:

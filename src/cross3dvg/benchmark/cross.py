@@ -7,7 +7,7 @@ from cross3dvg.benchmark.config import ModelEntry, read_config
 from cross3dvg.benchmark.evaluation import Evaluation, evaluate_model, score_predictions
 from cross3dvg.benchmark.report import Report
 from cross3dvg.benchmark.single import CACHE_FOLDER, model_task
-from cross3dvg.benchmark.tasks import Task
+from cross3dvg.benchmark.tasks import ScoringTask
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.errors import InputError
 from cross3dvg.grounding.grounder import Grounder
@@ -29,7 +29,7 @@ def run_benchmark(config_path: Path, sets: Path, runs: Path, out: Path, skip_mis
     for target in config.target:
         prepared = PreparedSet(sets / target.set)
         # All rows of a table answer the same descriptions, so files are held to the scans that a model can be given.
-        make = Task if all(entry.predictions for entry in entries) else model_task
+        make = ScoringTask if all(entry.predictions for entry in entries) else model_task
         tasks[target.title] = make(
             prepared, target.text, target.table, target.kind, config.rules, target.max_scans, target.title
         )
@@ -63,7 +63,7 @@ def _check(entry: ModelEntry, runs: Path, config_path: Path) -> None:
             )
 
 
-def _evaluate(entry: ModelEntry, tasks: dict[str, Task], runs: Path, cache: Path) -> list[Evaluation]:
+def _evaluate(entry: ModelEntry, tasks: dict[str, ScoringTask], runs: Path, cache: Path) -> list[Evaluation]:
     log.info("Evaluating %s", entry.name)
     if entry.predictions:
         evaluations = [score_predictions(runs / path, tasks[title]) for title, path in entry.predictions.items()]

@@ -41,7 +41,7 @@ def coverage(scene: Scene, truth: ObjectTable) -> list[float]:
     return iou(wanted[:, None], first).max(axis=1, initial=0.0).tolist()
 
 
-class Proposals:
+class Diagnoser:
     """All the boxes that a model chooses among in one scene, set against the true objects."""
 
     def __init__(self, scene: Scene, truth: ObjectTable, classes: ClassSet) -> None:

@@ -8,16 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cross3dvg.benchmark import metrics, provenance
-from cross3dvg.benchmark.outcomes import Outcome, ScanResult, judge
+from cross3dvg.benchmark import intervals, metrics, provenance
+from cross3dvg.benchmark.outcomes import THRESHOLDS, Outcome, ScanResult, judge
 from cross3dvg.benchmark.predictions import read_predictions
 from cross3dvg.benchmark.running import run_model
-from cross3dvg.benchmark.tasks import WITH_POINTS, Task
+from cross3dvg.benchmark.tasks import WITH_POINTS, ScoringTask
 from cross3dvg.datasets.descriptions import key_name
 from cross3dvg.datasets.sets import UNKNOWN_DATASET
 from cross3dvg.datasets.skipping import Skipped
 from cross3dvg.errors import InputError
-from cross3dvg.files import refuse_to_overwrite, replacing
+from cross3dvg.files import guarding_inputs, note_read, replacing
 from cross3dvg.grounding.grounder import Grounder
 
 ZERO_SHOT, IN_DOMAIN, UNVERIFIED = "zero-shot", "in-domain", "unverified"
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 @dataclass(eq=False)
 class Evaluation:
     name: str
-    task: Task
+    task: ScoringTask
     results: list[ScanResult]
     model: dict[str, Any]
     """The record of what answered: at least "trained_on" and "sha256"."""
@@ -50,6 +50,11 @@ class Evaluation:
         return self.outcomes[: len(self.task.descriptions)]
 
     @property
+    def merit(self) -> list[float]:
+        """What ranks the models on one task: overall accuracy, at the lower threshold first."""
+        return [self.summary["overall"][f"acc@{threshold}"] or 0 for threshold in THRESHOLDS]
+
+    @property
     def setting(self) -> str:
         """Zero-shot only where the records show that the model never trained on the target's dataset."""
         sources, targets = set(self.model["trained_on"]), self.task.prepared.datasets
@@ -66,6 +71,8 @@ class Evaluation:
             "setting": self.setting,
             "scans": len(task.questions),
             "rooms": len({outcome.room for outcome in self.outcomes}),
+            "model_labelled_scans": task.model_labelled,
+            "labels": metrics.by_label(scored),
             "unanswered": sum(outcome.box is None for outcome in self.first_pass),
             "skipped": task.skipped.to_json() | self.unmatched.to_json(),
         }
@@ -73,25 +80,33 @@ class Evaluation:
             coverage = [overlap for result in self.results for overlap in result.coverage]
             summary |= {
                 "recall": metrics.recall(coverage, len(task.rules.seeds)),
+                "masks": metrics.masks(scored),
                 "errors": metrics.errors(scored),
                 "calibration": metrics.calibration(scored),
                 "verdicts": metrics.verdicts(scored),
                 "diagnostics": metrics.diagnostics(scored),
             }
-        resampling = {"draws": metrics.RESAMPLES, "seed": metrics.RESAMPLING_SEED, "percent": metrics.CONFIDENCE}
-        record = {"model": self.model, "data": provenance.task_record(task, self.ran_here), "resampling": resampling}
+        method = {"method": intervals.METHOD, "percent": intervals.CONFIDENCE}
+        record = {"model": self.model, "data": provenance.task_record(task, self.ran_here), "intervals": method}
         return summary | {"record": provenance.software() | record}
 
+    @guarding_inputs()
     def write_log(self, path: Path) -> None:
         """One JSON line for each description and seed."""
-        for source in filter(None, (self.task.text_path, self.predictions)):
-            refuse_to_overwrite(source, path)
+        note_read(self.task.text_path)
+        note_read(self.predictions)
         with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(outcome.to_json()) + "\n" for outcome in self.outcomes)
 
 
+def best_of(evaluations: Sequence[Evaluation]) -> list[Evaluation]:
+    """Of models on one task; more than one where they tie."""
+    highest = max(item.merit for item in evaluations)
+    return [item for item in evaluations if item.merit == highest]
+
+
 def evaluate_model(
-    grounder: Grounder, tasks: Sequence[Task], true_boxes: bool = False, cache: Path | None = None
+    grounder: Grounder, tasks: Sequence[ScoringTask], true_boxes: bool = False, cache: Path | None = None
 ) -> list[Evaluation]:
     """Each task needs a table or a kind of scan. With `cache`, finished scans are kept there and not run again."""
     if any(task.table is None and task.kind is None for task in tasks):
@@ -101,7 +116,7 @@ def evaluate_model(
     return [Evaluation(record["name"], task, scans, record) for task, scans in zip(tasks, results, strict=True)]
 
 
-def score_predictions(path: Path, task: Task) -> Evaluation:
+def score_predictions(path: Path, task: ScoringTask) -> Evaluation:
     """A description without a prediction counts as wrong."""
     if not task.truths:
         raise InputError(f"{task.prepared.folder}: has no true objects to score {path} against")

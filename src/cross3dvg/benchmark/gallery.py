@@ -38,11 +38,11 @@ class Gallery:
     examples: list[Example]
 
 
-def make_galleries(models: Sequence[Sequence[Evaluation]], size: int) -> list[Gallery]:
-    """For each target of the first model, and of the first model that retrieves frames."""
+def make_galleries(models: Sequence[Sequence[Evaluation]], best: Sequence[Evaluation], size: int) -> list[Gallery]:
+    """Of the `best` model on each target, and of the first model that retrieves frames."""
     everything = [item for row in models for item in row]
     with_frames = (row for row in models if any(outcome.frames for item in row for outcome in item.outcomes))
-    shown = dict.fromkeys([*models[0], *next(with_frames, ())]) if size else {}
+    shown = dict.fromkeys([*best, *next(with_frames, ())]) if size else {}
     return [
         Gallery(
             f"{full_name(item, everything)} on {item.task.name}",
@@ -72,7 +72,7 @@ def _choose(evaluation: Evaluation, size: int) -> list[tuple[Description, Outcom
 
 def _example(prepared: PreparedSet, description: Description, outcome: Outcome) -> Example:
     scan_id = outcome.scene_id
-    room = prepared.labelled_scan(scan_id)[0] if prepared.scan_path(scan_id).is_file() else prepared.table(scan_id)
+    room = prepared.scan(scan_id) if prepared.scan_path(scan_id).is_file() else prepared.table(scan_id)
     boxes = ((outcome.true_box, GREEN, "true"), (outcome.box, BLUE, "predicted"))
     marks = [Mark(Box.from_bounds(np.array(bounds)), color, label) for bounds, color, label in boxes if bounds]
     frames = {frame.name: frame for frame in prepared.frames(scan_id)} if outcome.frames else {}

@@ -1,84 +1,90 @@
 """From outcomes to figures, in percent."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from cross3dvg.benchmark.diagnostics import DIAGNOSTICS, ERRORS, MISNAMED, RECALL_BOXES
+from cross3dvg.benchmark.intervals import gain_interval, share_interval
 from cross3dvg.benchmark.outcomes import THRESHOLDS, Outcome, hit_rates
 from cross3dvg.benchmark.tasks import SUBSETS
+from cross3dvg.objects.labels import plain
 
-RESAMPLES = 2000
-RESAMPLING_SEED = 0
-CONFIDENCE = 95
 CALIBRATION_BINS = 10
 COMMONEST = 10
 
 Figures = dict[str, Any]
-Hits = Float[np.ndarray, "outcomes thresholds"]
+Hits = Float[np.ndarray, "descriptions thresholds"]
 
 
-class Resampler:
-    """Means with intervals from resampling whole rooms, whose descriptions succeed and fail together.
-
-    The draws depend only on the rooms, so models scored on one task are compared on the same draws.
-    """
+class Tally:
+    """One model's outcomes on one task, as a row for each description: the mean over its seeds."""
 
     def __init__(self, outcomes: Sequence[Outcome]) -> None:
-        rooms, self._room_rows = np.unique([outcome.room for outcome in outcomes], return_inverse=True)
         self._passes = len({outcome.seed for outcome in outcomes}) or 1
-        self.rooms = len(rooms)
-        chances = np.full(max(self.rooms, 1), 1 / max(self.rooms, 1))
-        self._draws = np.random.default_rng(RESAMPLING_SEED).multinomial(self.rooms, chances, RESAMPLES)
+        self.asked = outcomes[: len(outcomes) // self._passes]
+        self.rooms = np.unique([outcome.room for outcome in self.asked], return_inverse=True)[1]
+        self.hits = self.by_description(_hits([outcome.iou for outcome in outcomes]))
 
-    def accuracy(self, hits: Hits, members: Bool[np.ndarray, " outcomes"] | None = None) -> Figures:
-        rooms, hits = (self._room_rows, hits) if members is None else (self._room_rows[members], hits[members])
-        figures: Figures = {"n": len(hits) // self._passes}
+    def by_description(self, values: np.ndarray) -> np.ndarray:
+        return values.reshape(self._passes, len(self.asked), *values.shape[1:]).mean(axis=0)
+
+    def accuracy(
+        self, hits: Hits, members: Sequence[bool] | None = None, interval: Callable = share_interval
+    ) -> Figures:
+        rows = slice(None) if members is None else np.array(members, bool)
+        hits, rooms = hits[rows], self.rooms[rows]
+        figures: Figures = {"n": len(hits)}
         for threshold, column in zip(THRESHOLDS, hits.T, strict=True):
             figures[f"acc@{threshold}"] = percent(column.mean()) if len(hits) else None
         for threshold, column in zip(THRESHOLDS, hits.T, strict=True):
-            figures[f"interval@{threshold}"] = self._interval(rooms, column)
+            ends = interval(column, rooms)
+            figures[f"interval@{threshold}"] = ends and list(map(percent, ends))
         return figures
-
-    def _interval(self, rooms: np.ndarray, hits: np.ndarray) -> list[float] | None:
-        if len(np.unique(rooms)) < 2:
-            return None
-        counts = self._draws @ np.bincount(rooms, minlength=self.rooms)
-        totals = self._draws @ np.bincount(rooms, hits, minlength=self.rooms)
-        tail = (100 - CONFIDENCE) / 2
-        return [percent(end) for end in np.percentile(totals[counts > 0] / counts[counts > 0], [tail, 100 - tail])]
 
 
 def percent(share: float) -> float:
     return round(100 * float(share), 3)
 
 
-def hits_of(outcomes: Sequence[Outcome]) -> Hits:
-    return np.greater.outer([outcome.iou for outcome in outcomes], THRESHOLDS).astype(float)
-
-
 def accuracies(outcomes: Sequence[Outcome]) -> Figures:
     """Overall and for each subset."""
-    resampler, hits = Resampler(outcomes), hits_of(outcomes)
+    tally = Tally(outcomes)
     return {
-        subset: resampler.accuracy(hits, np.array([subset in ("overall", *o.subsets) for o in outcomes], dtype=bool))
+        subset: tally.accuracy(tally.hits, [subset in ("overall", *outcome.subsets) for outcome in tally.asked])
         for subset in SUBSETS
     }
 
 
+def by_label(outcomes: Sequence[Outcome]) -> Figures:
+    """For each of the targets' labels, the commonest first."""
+    tally = Tally(outcomes)
+    labels = [plain(str(outcome.true_label)) for outcome in tally.asked]
+    names = np.array(labels)
+    return {label: tally.accuracy(tally.hits, (names == label).tolist()) for label, _ in Counter(labels).most_common()}
+
+
+def masks(outcomes: Sequence[Outcome]) -> Figures | None:
+    """By the IoU of the answer's points and the target's; None if no description has both."""
+    if not (scored := [outcome for outcome in outcomes if outcome.mask_iou is not None]):
+        return None
+    tally, overlaps = Tally(scored), np.array([outcome.mask_iou for outcome in scored])
+    return tally.accuracy(tally.by_description(_hits(overlaps))) | {"miou": percent(overlaps.mean())}
+
+
 def difference(outcomes: Sequence[Outcome], baseline: Sequence[Outcome]) -> Figures:
-    """The gain over another model on the same task, in points, with an interval from paired draws."""
-    per_description = [_mean_over_seeds(outcomes), _mean_over_seeds(baseline)]
-    return Resampler(outcomes[: len(per_description[0])]).accuracy(per_description[0] - per_description[1])
+    """The gain over another model on the same task, in points, with a paired interval."""
+    tally = Tally(outcomes)
+    return tally.accuracy(tally.hits - Tally(baseline).hits, interval=gain_interval)
 
 
 def diagnostics(outcomes: Sequence[Outcome]) -> Figures:
-    resampler = Resampler(outcomes)
+    tally = Tally(outcomes)
     return {
-        name: resampler.accuracy(np.array([outcome.diagnostics[name] for outcome in outcomes]))
+        name: tally.accuracy(tally.by_description(np.array([outcome.diagnostics[name] for outcome in outcomes])))
         for name in DIAGNOSTICS
         if all(name in outcome.diagnostics for outcome in outcomes)
     }
@@ -109,9 +115,9 @@ def recall(coverage: Sequence[float], passes: int) -> Figures:
 
 
 def calibration(outcomes: Sequence[Outcome]) -> Figures:
-    """How far the top match's score is from its chance of being right at the lower threshold, in equal bins."""
+    """How far the top match's score is from how often it is right at the lower threshold, in equal bins."""
     scores = np.array([outcome.score or 0.0 for outcome in outcomes])
-    right = hits_of(outcomes)[:, 0]
+    right = _hits([outcome.iou for outcome in outcomes])[:, 0]
     bins = np.minimum(scores * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     filled = [bins == number for number in np.unique(bins)]
     return {
@@ -128,6 +134,5 @@ def verdicts(outcomes: Sequence[Outcome]) -> Figures:
     return {verdict: percent(counts[verdict] / len(outcomes)) for verdict in ("found", "several", "nothing")}
 
 
-def _mean_over_seeds(outcomes: Sequence[Outcome]) -> Hits:
-    passes = len({outcome.seed for outcome in outcomes})
-    return hits_of(outcomes).reshape(passes, -1, len(THRESHOLDS)).mean(axis=0)
+def _hits(overlaps: Sequence[float] | np.ndarray) -> Hits:
+    return np.greater.outer(overlaps, THRESHOLDS).astype(float)

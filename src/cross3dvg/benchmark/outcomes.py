@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cross3dvg.benchmark.tasks import Task, rows_by_id
+from cross3dvg.benchmark.tasks import ScoringTask
+from cross3dvg.datasets.point_labels import rows_by_id
 from cross3dvg.geometry.boxes import Bounds, iou
 
 THRESHOLDS = (0.25, 0.5)
@@ -32,11 +33,13 @@ class Outcome:
     score: float | None = None
     verdict: str | None = None
     frames: Sequence[str] = ()
+    mask_iou: float | None = None
+    """Of the answer's points and the target's; None where the model had no points, or the target has none."""
     error: str | None = None
     found_as: str | None = None
     """The label of the proposal that best covers the target, if any does."""
     diagnostics: dict[str, list[float]] = field(default_factory=dict)
-    """Each diagnostic's chance of being right, at each threshold."""
+    """Each diagnostic's probability of being right, at each threshold."""
 
     def to_json(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__slots__}
@@ -49,7 +52,7 @@ class ScanResult:
     """For each true object but walls, floor and ceiling, its best IoU among the model's first boxes."""
 
 
-def judge(task: Task, scan_id: str, answers: Sequence[Bounds | None]) -> list[Outcome]:
+def judge(task: ScoringTask, scan_id: str, answers: Sequence[Bounds | None]) -> list[Outcome]:
     """Compare one answer for each of the scan's descriptions with the truth."""
     asked, room = task.questions[scan_id], task.prepared.room(scan_id)
     boxes = np.array([NO_BOX if answer is None else answer for answer in answers], dtype=float)
@@ -65,7 +68,7 @@ def judge(task: Task, scan_id: str, answers: Sequence[Bounds | None]) -> list[Ou
     return outcomes
 
 
-def target_rows(task: Task, scan_id: str) -> list[int]:
+def target_rows(task: ScoringTask, scan_id: str) -> list[int]:
     rows = rows_by_id(task.truths[scan_id])
     return [rows[item.object_id] for item in task.questions[scan_id]]
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from cross3dvg.benchmark.outcomes import NO_BOX, Outcome
-from cross3dvg.benchmark.tasks import Task
+from cross3dvg.benchmark.tasks import ScoringTask
 from cross3dvg.datasets.classes import OTHERS
 from cross3dvg.datasets.descriptions import Key, key_name, named_fields, parse_target, plain_id
 from cross3dvg.errors import InputError
-from cross3dvg.files import read_json, replacing, write_json
+from cross3dvg.files import note_read, read_json, replacing, write_json
 from cross3dvg.geometry.boxes import Bounds, enclosing
-from cross3dvg.objects.tables import MAX_COORDINATE
+from cross3dvg.objects.records import MAX_COORDINATE
 
 NAME_IN_ZIP = "pred.json"
 MAX_UNZIPPED_BYTES = 2**30
@@ -26,6 +26,7 @@ CORNER_COLUMNS = np.array([[3, 4, 5], [3, 1, 5], [0, 1, 5], [0, 4, 5], [3, 4, 2]
 
 def read_predictions(path: Path) -> dict[Key, Bounds | None]:
     """Each description's box; None where an entry has none."""
+    note_read(path)
     if path.suffix.lower() == ".7z":
         raise InputError(f"{path}: unpack the 7z archive, and give the {NAME_IN_ZIP} inside it")
     entries = _read_zip(path) if path.suffix.lower() == ".zip" else read_json(path)
@@ -47,7 +48,7 @@ def read_predictions(path: Path) -> dict[Key, Bounds | None]:
     return dict.fromkeys(corners) | dict(zip(given, bounds, strict=True))
 
 
-def write_predictions(path: Path, task: Task, outcomes: Sequence[Outcome]) -> None:
+def write_predictions(path: Path, task: ScoringTask, outcomes: Sequence[Outcome]) -> None:
     """One entry for each of the task's descriptions; a point at the origin stands for no answer."""
     classes = task.prepared.classes("18")
     entries = [

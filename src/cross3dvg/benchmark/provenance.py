@@ -10,11 +10,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from cross3dvg.benchmark.tasks import Task
+from cross3dvg.benchmark.tasks import ScoringTask
 from cross3dvg.grounding.grounder import Grounder
 
-PROTOCOL = 1
-"""Raised whenever a split, a filter, a subset or the definition of a box changes."""
+PROTOCOL = 2
+"""Raised whenever a split, a filter, a subset, an interval or the definition of a box changes."""
 LIBRARIES = ("cross3dvg", "numpy", "numba", "scipy", "onnxruntime", "tokenizers", "torch", "transformers")
 TRAINING_STATE = "checkpoint.pt"
 """Not part of the model. training.checkpoints names it too, but importing that needs torch."""
@@ -53,7 +53,7 @@ def model_record(grounder: Grounder) -> dict[str, Any]:
     }
 
 
-def task_record(task: Task, inputs: bool) -> dict[str, Any]:
+def task_record(task: ScoringTask, inputs: bool) -> dict[str, Any]:
     """`inputs` adds the checksum of the scans or tables that a model was given."""
     checksums = {
         "descriptions": checksum([task.text_path]),
@@ -72,5 +72,5 @@ def task_record(task: Task, inputs: bool) -> dict[str, Any]:
     }
 
 
-def input_path(task: Task, scan_id: str) -> Path:
+def input_path(task: ScoringTask, scan_id: str) -> Path:
     return task.prepared.table_path(scan_id, task.table) if task.table else task.prepared.scan_path(scan_id)

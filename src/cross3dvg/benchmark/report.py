@@ -10,7 +10,7 @@ from typing import Any
 
 from cross3dvg.benchmark import plots, provenance, published, result_tables
 from cross3dvg.benchmark.config import GALLERY_PICTURES
-from cross3dvg.benchmark.evaluation import Evaluation
+from cross3dvg.benchmark.evaluation import Evaluation, best_of
 from cross3dvg.benchmark.gallery import make_galleries
 from cross3dvg.benchmark.outcomes import THRESHOLDS
 from cross3dvg.benchmark.pages import write_markdown, write_page
@@ -18,7 +18,7 @@ from cross3dvg.benchmark.tables import Table, write_csv
 from cross3dvg.benchmark.tasks import SUBSETS
 from cross3dvg.files import write_json
 
-REPORT_FORMAT = 1
+REPORT_FORMAT = 2
 
 log = logging.getLogger(__name__)
 
@@ -78,23 +78,39 @@ class Report:
 
     @cached_property
     def _overview(self) -> Table:
-        return result_tables.overview(self.models, list(self._by_target))
+        return result_tables.overview(self.models, self._by_target)
 
     @cached_property
     def _target_tables(self) -> list[Table]:
         return [result_tables.target_table(column, self.diagnosed) for column in self._by_target.values()]
 
+    @cached_property
+    def _label_tables(self) -> list[Table]:
+        return list(map(result_tables.label_table, self._by_target.values()))
+
+    @cached_property
+    def _mask_tables(self) -> list[Table]:
+        with_masks = [item for item in self._ran_here if item.summary["masks"]]
+        return [result_tables.mask_table(with_masks)] if with_masks else []
+
     def _measured_tables(self) -> list[Table]:
         errors = [result_tables.error_table(self._ran_here)] if self._ran_here else []
-        return [self._overview, *self._target_tables, *errors]
+        return [self._overview, *self._target_tables, *self._mask_tables, *self._label_tables, *errors]
 
     def _page_parts(self) -> dict[str, Any]:
         columns, ran = list(self._by_target.values()), self._ran_here
+        best = [best_of(column)[0] for column in columns]
+        own_truths = dict.fromkeys(filter(None, (result_tables.own_truth_note(item.task) for item in best)))
         return {
-            "notes": self.notes,
-            "headline": self.models[0],
+            "notes": [*own_truths, *self.notes],
+            "headline": [
+                (result_tables.full_name(item, column), item, len(column))
+                for item, column in zip(best, columns, strict=True)
+            ],
             "overview": self._overview,
             "targets": self._target_tables,
+            "masks": self._mask_tables,
+            "labels": self._label_tables,
             "subsets": result_tables.subset_table(self.evaluations),
             "errors": result_tables.error_table(ran) if ran else None,
             "ran_here": [(result_tables.full_name(item, ran), item) for item in ran],
@@ -103,7 +119,7 @@ class Report:
             "overlap_plot": plots.overlap_curves(columns),
             "error_plot": plots.error_bars(ran) if ran else None,
             "calibration_plot": plots.reliability(columns) if ran else None,
-            "galleries": make_galleries(self.models, self.pictures),
+            "galleries": make_galleries(self.models, best, self.pictures),
             "evaluations": self.evaluations,
             "software": provenance.software(),
         }
@@ -112,6 +128,8 @@ class Report:
         for item in self.evaluations:
             about = {"model": item.name, "trained_on": "+".join(item.model["trained_on"]), "target": item.task.name}
             rows = {subset: item.summary[subset] for subset in SUBSETS} | item.summary.get("diagnostics", {})
+            rows |= {"masks": item.summary["masks"]} if item.summary.get("masks") else {}
+            rows |= {f"label: {label}": figures for label, figures in item.summary["labels"].items()}
             for name, figures in rows.items():
                 row = about | {"setting": item.setting, "row": name, "n": figures["n"]}
                 for threshold in THRESHOLDS:

@@ -18,9 +18,11 @@ class Cell:
     text: str
     aside: str = ""
     """Shown smaller or in brackets: an interval, a count, a tag."""
+    is_best: bool = False
 
     def __str__(self) -> str:
-        return f"{self.text} ({self.aside})" if self.aside else self.text
+        asides = ", ".join(filter(None, (self.aside, "best" * self.is_best)))
+        return f"{self.text} ({asides})" if asides else self.text
 
 
 @dataclass

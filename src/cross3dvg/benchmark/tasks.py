@@ -7,6 +7,7 @@ from typing import Literal
 
 from cross3dvg.datasets.classes import ClassSetName
 from cross3dvg.datasets.descriptions import Description, key_name, read_descriptions
+from cross3dvg.datasets.point_labels import rows_by_id
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.datasets.skipping import Skipped
 from cross3dvg.errors import InputError
@@ -42,7 +43,7 @@ class Rules:
             raise InputError(f"seeds must be one or more different numbers from 0, not {list(self.seeds)}")
 
 
-class Task:
+class ScoringTask:
     """A set's descriptions `text`. A model gets each scan's points, or its `table` ("objects" or "detected")."""
 
     def __init__(
@@ -57,6 +58,7 @@ class Task:
     ) -> None:
         self.prepared, self.table, self.kind, self.rules = prepared, table, kind, rules or Rules()
         self.text_path = prepared.text_path(text)
+        prepared.note_as_input()
         self.name = name or task_name(prepared.name, self.text_path.stem, table, kind)
         self.classes = prepared.classes(self.rules.classes)
         self.skipped = Skipped()
@@ -73,14 +75,19 @@ class Task:
     @property
     def rule(self) -> str:
         among = "described object" if self.rules.among == "described" else "object"
-        return f"unique: no other {among} of the scan shares the target's class among {self.classes.rule}"
+        return f"unique: no other {among} of the scan shares the target's class among {self.classes.subset_rule}"
+
+    @property
+    def model_labelled(self) -> int:
+        """The scans whose true boxes a model found, and no person drew."""
+        return sum(map(self.prepared.is_model_labelled, self.truths))
 
     def subsets(self, scan_id: str) -> list[tuple[str, ...]]:
         """For each of the scan's descriptions, the names of its subsets."""
         truth, asked = self.truths.get(scan_id), self.questions[scan_id]
         described = {item.object_id: item.object_name for item in asked}
         labels = _labels_by_id(truth) if truth else described
-        class_of = {object_id: self.classes.class_of(label) for object_id, label in labels.items()}
+        class_of = {object_id: self.classes.subset_class(label) for object_id, label in labels.items()}
         counted = set(described)
         if self.rules.among == "all":
             counted |= {object_id for object_id, label in labels.items() if label not in STRUCTURE}
@@ -147,11 +154,6 @@ class Task:
 def task_name(set_name: str, text: str, table: str | None, kind: str | None) -> str:
     given = {None: None, "objects": "true tables"}.get(table, f"{table} tables")
     return ", ".join(part for part in (set_name, text, None if kind == WITH_POINTS else kind, given) if part)
-
-
-def rows_by_id(table: ObjectTable) -> dict[int, int]:
-    """Descriptions name objects by whole numbers, which a table may spell as text."""
-    return {int(object_id): row for row, object_id in enumerate(table.ids) if str(object_id).isdecimal()}
 
 
 def _labels_by_id(table: ObjectTable) -> dict[int, str]:

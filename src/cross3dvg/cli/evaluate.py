@@ -40,7 +40,7 @@ def run(
         max_scans: Only the first scans, for a quick look.
         diagnostics: Show the Random and Oracle rows too.
         write_predictions: Write the model's answers as a submission, in a .json or .zip file.
-        log: Write a JSON line for each description: boxes, overlap and kind of error.
+        log: Write a JSON line for each description: boxes, overlaps and kind of error.
         out: Write a report to this folder, and resume from the scans that it holds.
         json: Print JSON.
     """
@@ -56,11 +56,10 @@ def run(
         diagnostics=diagnostics,
         submission=write_predictions,
         cache=out and out / CACHE_FOLDER,
+        log=log,
     )
     if not sharding.is_main_process():
         return
-    if log:
-        evaluation.write_log(log)
     if out:
         from cross3dvg.benchmark.report import Report
 

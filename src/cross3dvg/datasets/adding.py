@@ -17,6 +17,8 @@ from cross3dvg.objects.tables import STRUCTURE, ObjectTable
 from cross3dvg.scans.scan import Scan
 
 LEAST_SCORE = 0.5
+CORRECTED_SCORE = 0.99
+"""An object that a user has named or reshaped has this score at least, and is kept wherever it lies."""
 MOST_OVERLAP = 0.25
 """Two found boxes that share more than this IoU are taken for one object."""
 
@@ -38,7 +40,7 @@ def add_scan(
         raise InputError(f"{name}: no object was found with enough confidence")
     prepared = PreparedSet.create(folder)
     _refuse_namesake(prepared, name, matrix)
-    write_json(_matrix_path(prepared, name), {"matrix": matrix.tolist()})
+    write_json(prepared.matrix_path(name), {"matrix": matrix.tolist()})
     if scan.frames:
         prepared.write_frames(name, scan.frames)
     prepared.write_labelled_scan(name, scan, _object_ids(scan, table), table)
@@ -47,11 +49,10 @@ def add_scan(
 
 
 def _confident(found: ObjectTable) -> ObjectTable:
-    """A score of 1 is a user's word, which holds wherever the box lies."""
     kept: list[int] = []
     for row in np.argsort(-found.scores, kind="stable"):
         is_repeat = (iou(found.bounds[kept], found.bounds[row]) > MOST_OVERLAP).any()
-        if found.scores[row] >= 1 or (found.scores[row] >= LEAST_SCORE and not is_repeat):
+        if found.scores[row] >= CORRECTED_SCORE or (found.scores[row] >= LEAST_SCORE and not is_repeat):
             kept.append(int(row))
     return replace(found.take(kept), scores=np.ones(len(kept)), features={})
 
@@ -77,10 +78,6 @@ def _object_ids(scan: Scan, table: ObjectTable) -> ObjectIds:
 def _refuse_namesake(prepared: PreparedSet, name: str, matrix: Float[np.ndarray, "4 4"]) -> None:
     for other in {*prepared.table_ids(), *prepared.scan_ids()}:
         if other.casefold() == name.casefold():
-            path = _matrix_path(prepared, other)
+            path = prepared.matrix_path(other)
             if other != name or not path.is_file() or not np.allclose(read_json(path)["matrix"], matrix, 0, 1e-6):
                 raise InputError(f"{prepared.folder}: already has another scan called {other!r}; choose another name")
-
-
-def _matrix_path(prepared: PreparedSet, name: str) -> Path:
-    return prepared.folder / "matrices" / f"{name}.json"

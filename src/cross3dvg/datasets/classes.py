@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from cross3dvg.errors import InputError
+from cross3dvg.objects.labels import plain
 
 ClassSetName = Literal["18", "H", "H+C", "H+C+T"]
 OTHERS = "others"
@@ -105,7 +106,7 @@ class ClassSet:
         return self._indices[self.class_of(label)]
 
     def class_of(self, label: str) -> str:
-        label = " ".join(label.replace("_", " ").lower().split())
+        label = plain(label)
         if self.official is not None and label in self.official:
             return self.official[label]
         # The paper leaves labels that ScanNet200 does not spell in "others"; ScanRefer's classes go by meaning.
@@ -121,6 +122,16 @@ class ClassSet:
                 if name in self._indices:
                     return name
         return OTHERS
+
+    def subset_class(self, label: str) -> str:
+        """The class that decides unique and multiple. In ScanNet200's sets the authors go by the exact name."""
+        if self.name == "18":
+            return self.class_of(label)
+        return name if (name := plain(label)) in self._indices else OTHERS
+
+    @property
+    def subset_rule(self) -> str:
+        return self.rule if self.name == "18" else f"the {len(self)} ScanNet200 classes ({self.name}), by exact name"
 
     @property
     def rule(self) -> str:

@@ -6,6 +6,7 @@ NAME.json         descriptions
 KIND.txt          ids of the "complete" and the "thinned" scans
 faces/ID.npy      the mesh's triangles (optional)
 frames/ID/        posed photographs (optional)
+matrices/ID.json  for a user's own scan, the way from its coordinates to the room frame
 meta/             set.json, ScanNet's label table, and in boxes/ those that the points were labelled for (optional)
 """
 
@@ -101,6 +102,19 @@ class PreparedSet:
 
     def frames_path(self, scan_id: str) -> Path:
         return self.folder / "frames" / scan_id
+
+    def matrix_path(self, scan_id: str) -> Path:
+        return self.folder / "matrices" / f"{scan_id}.json"
+
+    def is_model_labelled(self, scan_id: str) -> bool:
+        """Whether the scan is a user's own, whose objects began as a model's. Only those have a matrix."""
+        return self.matrix_path(scan_id).is_file()
+
+    def note_as_input(self) -> None:
+        """Keep a command's outputs off the set's descriptions and tables, even those that it does not read."""
+        tables = [path for kind in ("objects", "detected") for path in self.folder.glob(f"{kind}/*.json")]
+        for path in (*self.folder.glob("*.json"), *self.folder.glob("*.[ct]sv"), *tables, self.folder / MANIFEST):
+            note_read(path)
 
     def text_path(self, name: str) -> Path:
         """The set's description file of that name, in any letter case, or else the file at that path."""

@@ -60,6 +60,7 @@ class ObjectCounts:
     points: Counter[str] = field(default_factory=Counter)
 
     def add(self, prepared: PreparedSet) -> None:
+        prepared.note_as_input()
         with_points = set(prepared.scan_ids())
         for scan_id in track(prepared.table_ids(), f"Counting {prepared.name}"):
             table = prepared.table(scan_id)
