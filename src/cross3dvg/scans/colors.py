@@ -75,19 +75,20 @@ def _color_rank(triple: Real[np.ndarray, "rows 3"]) -> tuple[bool, bool]:
     return one_scale, bool(triple.std(0).min() > 0 and np.corrcoef(triple.T).min() > 0.3)
 
 
-def _palette(colors: Colors) -> np.ndarray:
-    return np.unique(colors.astype(np.int32) @ [65536, 256, 1])
+def _count_shades(colors: Colors) -> int:
+    packed = np.sort(colors.astype(np.int32) @ [65536, 256, 1])  # np.unique takes several times as long.
+    return 1 + int(np.count_nonzero(np.diff(packed)))
 
 
 def is_one_color(colors: Colors) -> bool:
     """Many programs write white or black when they have no colour."""
-    return len(colors) > 1 and len(_palette(sample_rows(colors))) == 1 and bool((colors == colors[0]).all())
+    return len(colors) > 1 and all(bool((rows == colors[0]).all()) for rows in (colors[::1000], colors))
 
 
 def are_label_colors(colors: Colors) -> bool:
     """A small palette, vivid even on walls and floor. A camera gives thousands of shades; a designed room is duller."""
     sample = sample_rows(colors)
-    if len(sample) < SAMPLE_ROWS or not 8 <= len(_palette(sample)) <= 200:
+    if len(sample) < SAMPLE_ROWS or not 8 <= _count_shades(sample) <= 200:
         return False
     return bool(np.mean(np.ptp(sample, axis=1) > 50) > 0.75)
 

@@ -23,10 +23,10 @@ def from_array(values: ArrayLike) -> Surface:
         table = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{expected}, but its rows differ in length") from error
-    if table.dtype.names:
+    if names := table.dtype.names:
         table = table.reshape(-1)
         check_count(len(table), MAX_POINTS, "points")
-        return from_named({name.lower(): table[name] for name in table.dtype.names})
+        return from_named({name.lower(): table[name] for name in names})
     if table.dtype.kind not in "fiu":
         raise ValueError(f"{expected}, but got {type(values).__name__} of {table.dtype.name}")
     if (hidden := getattr(values, "mask", None)) is not None and isinstance(values, np.ndarray):

@@ -40,7 +40,8 @@ def _labels_rows(column: np.ndarray, rest: np.ndarray) -> bool:
         return not (np.diff(rest[:, :3], axis=0) >= 0).all()  # Else they are points along a line.
     # Ids in any order, which may start again where tables were joined. A whole-number x would have such a y and z.
     is_distinct = len(np.unique(column)) > len(column) / 3
-    return is_distinct and np.count_nonzero((rest[:, :3] % 1).any(0)) >= 2 + (len(column) <= FEWEST_RISING)
+    fractional = int((rest[:, :3] % 1).any(0).sum())
+    return is_distinct and fractional >= (2 if len(column) > FEWEST_RISING else 3)
 
 
 def check_not_trajectory(table: Table) -> None:

@@ -91,7 +91,7 @@ class _Shape:
         return (np.asarray(values), primvar.GetInterpolation()) if values else None
 
     def _at_corners(self, values: np.ndarray, interpolation: str) -> np.ndarray:
-        owners = {"faceVarying": self.corners, "uniform": self.polygons[:, None], "constant": 0}
+        owners: dict[str, Any] = {"faceVarying": self.corners, "uniform": self.polygons[:, None], "constant": 0}
         return values[np.broadcast_to(owners.get(interpolation, self.faces), self.faces.shape)]
 
     def _add_display_colors(self) -> None:
