@@ -53,7 +53,9 @@ def blend(
 
     out = np.empty((len(samples), values.shape[1])) if out is None else out
     # One set of types, and so one compilation.
-    blend_into(out, np.require(values, np.float64, ["C", "W"]), np.require(corners, np.intp, ["C", "W"]), counts, samples)
+    blend_into(
+        out, np.require(values, np.float64, ["C", "W"]), np.require(corners, np.intp, ["C", "W"]), counts, samples
+    )
     return out
 
 
