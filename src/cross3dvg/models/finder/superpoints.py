@@ -60,7 +60,9 @@ class Cloud:
         self.neighbours, self.distances = nearest_neighbours(voxels.points, NEIGHBOURS, 2.6 * VOXEL, spread=spread)
         self.normals, self.curvature = surface_normals(voxels.points, self.neighbours)
         self.areas = np.clip(np.float32(np.pi / (NEIGHBOURS + 1)) * self.distances[:, -1] ** 2, *POINT_AREA_RANGE)
-        self.tints = np.zeros_like(voxels.points) if colors is None else _tints(colors, voxels.of_point)
+        self.tints = (
+            np.empty((len(voxels.points), 0), np.float32) if colors is None else _tints(colors, voxels.of_point)
+        )
 
     def superpoint_of_voxels(self, threshold: float) -> Int[np.ndarray, " voxels"]:
         return ward_merge(self.voxels.points, self.normals, self.tints, self.areas, self.neighbours, threshold)
@@ -91,9 +93,11 @@ def _tints(
     return np.ascontiguousarray((logs - logs.mean(1, keepdims=True)).T @ OPPONENTS) * np.float32(0.5)
 
 
-def _mean_tints(tints: Float[np.ndarray, "voxels 3"], starts: np.ndarray) -> Float[np.ndarray, "superpoints 4"]:
+def _mean_tints(tints: Float[np.ndarray, "voxels channels"], starts: np.ndarray) -> Float[np.ndarray, "superpoints 4"]:
     """The voxels come superpoint by superpoint."""
     counts = np.diff(starts).astype(np.float32)
+    if not tints.size:
+        return np.zeros((len(counts), len(OPPONENTS) + 1), np.float32)
     means = np.add.reduceat(tints, starts[:-1]) / counts[:, None]
     variances = np.add.reduceat(tints[:, 0] ** 2, starts[:-1]) / counts - means[:, 0] ** 2
     return np.column_stack([means, np.sqrt(np.abs(variances))])

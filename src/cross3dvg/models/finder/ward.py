@@ -14,22 +14,22 @@ SMALLEST_AREA = 0.003
 THRESHOLD_SHARES = (1 / 120, 1 / 45, 1 / 16, 1 / 7, 1 / 3.5, 1 / 2, 1 / 1.4, 1.0, 1.0, 1.0, 1.0)
 """Each round's share of the final threshold. Cheap merges come first, so that superpoints grow up to creases."""
 
-# A cluster's row: its position, its mean normal tensor (xx, yy, zz, xy, xz, yz), its colour and its area.
-COLOR, AREA = 9, 12
+# A cluster's row: its position, its mean normal tensor (xx, yy, zz, xy, xz, yz), its area, and any tint.
+AREA, TINT = 9, 10
 
 
 @kernel
 def ward_merge(
     points: Points,
     normals: Points,
-    tints: Float[np.ndarray, "points 3"],
+    tints: Float[np.ndarray, "points channels"],
     areas: Float[np.ndarray, " points"],
     neighbours: Neighbours,
     threshold: float,
 ) -> Int[np.ndarray, " points"]:
     """Each point's superpoint, counted from 0. A higher `threshold` gives larger superpoints."""
     count = len(points)
-    clusters = np.empty((count, AREA + 1), np.float32)
+    clusters = np.empty((count, TINT + tints.shape[1]), np.float32)
     links = np.empty((count * LINKS, 2), np.uint32)
     linked = 0
     for point in range(count):
@@ -37,7 +37,9 @@ def ward_merge(
         for column, value in enumerate((x * x, y * y, z * z, x * y, x * z, y * z)):
             clusters[point, 3 + column] = value
         for axis in range(3):
-            clusters[point, axis], clusters[point, COLOR + axis] = points[point, axis], tints[point, axis]
+            clusters[point, axis] = points[point, axis]
+        for channel in range(tints.shape[1]):
+            clusters[point, TINT + channel] = tints[point, channel]
         clusters[point, AREA] = areas[point]
         for slot in range(LINKS):
             links[linked, 0], links[linked, 1] = point, neighbours[point, slot]
@@ -74,7 +76,7 @@ def merge_cost(clusters: np.ndarray, a: int, b: int) -> float:
     )
     distance = x * x + y * y + z * z
     cost = np.float32(BEND_COST) * bend + np.float32(DISTANCE_COST) * distance + np.float32(STEP_COST) * step
-    for column in range(COLOR, AREA):
+    for column in range(TINT, clusters.shape[1]):
         cost += np.float32(COLOR_COST) * (clusters[b, column] - clusters[a, column]) ** 2
     return area_a * share * cost
 
@@ -102,6 +104,8 @@ def _merge_round(
             share = clusters[b, AREA] / (clusters[a, AREA] + clusters[b, AREA])
             for column in range(AREA):
                 clusters[a, column] += share * (clusters[b, column] - clusters[a, column])
+            for column in range(TINT, clusters.shape[1]):
+                clusters[a, column] += share * (clusters[b, column] - clusters[a, column])
             clusters[a, AREA] += clusters[b, AREA]
             parents[b] = a
     return parents
@@ -120,7 +124,7 @@ def _compact(clusters: np.ndarray, parents: np.ndarray, renumbered: np.ndarray) 
     count = 0
     for cluster in range(len(parents)):
         if parents[cluster] == cluster:
-            for column in range(AREA + 1):
+            for column in range(clusters.shape[1]):
                 clusters[count, column] = clusters[cluster, column]
             renumbered[cluster] = count
             count += 1
