@@ -23,6 +23,7 @@ COMMANDS = {
     "prepare": "Turn an official dataset download into a set.",
     "stats": "Compare sets by their counts, words and classes.",
     "train": "Train the default model or one of the paper's.",
+    "finetune": "Train the bundled model further on your own rooms.",
     "import-weights": "Turn a VoteNet or Cross3DVG checkpoint into a run.",
     "evaluate": "Score a model or a predictions file on a set.",
     "benchmark": "Run the source-by-target table from a config file.",

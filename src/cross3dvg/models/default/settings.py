@@ -30,7 +30,7 @@ class DefaultTraining:
     furniture: Path | None = None
     """The folder of Sweet Home 3D's furniture libraries. By default, that of Debian's package, if it is installed."""
     localiser_steps: int = 17000
-    localisers: int = 2
+    localisers: int = 1
     """How many are trained apart and averaged. Each adds to a sentence's time."""
     finder_width: int = 128
     localiser_width: int = 128
