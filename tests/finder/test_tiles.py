@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cross3dvg.geometry.boxes import enclosing
+from cross3dvg.models.finder.masks import within
 from cross3dvg.models.finder.tiles import join_tiles, split_into_tiles
 from cross3dvg.objects.tables import ObjectTable
 
@@ -16,7 +17,7 @@ def test_a_long_thing_on_a_seam_comes_out_once_and_whole(start):
         # A perfect finder: it boxes as much of the counter as the tile holds.
         seen = np.flatnonzero(tile.rows() < len(counter))
         bounds = enclosing(points[tile.rows()[seen]])[None] if len(seen) else np.r_[tile.origin, tile.origin + 1][None]
-        label, mask = "counter" if len(seen) else "floor", tile.widened(lambda seen=seen: seen)
+        label, mask = "counter" if len(seen) else "floor", within(tile.rows(), lambda seen=seen: seen)
         tables.append(ObjectTable((0,), (label,), bounds, np.array([0.9]), np.zeros((1, 3)), masks=(mask,)))
     joined = join_tiles(tiles, tables)
     (row,) = np.flatnonzero(np.array(joined.labels) == "counter")

@@ -46,6 +46,7 @@ def export_graphs(
     finder: nn.Module,
     localiser: nn.Module,
     classes: Sequence[str],
+    more_classes: Sequence[str],
     lexicon: Lexicon,
     folder: Path,
 ) -> None:
@@ -56,7 +57,7 @@ def export_graphs(
         calls[name] = inputs, [key for key in outputs if key not in UNUSED_AT_INFERENCE]
         return outputs
 
-    table = Finder([partial(recording, finder)], classes).find(demo_room().points)
+    table = Finder([partial(recording, finder)], [*classes, *more_classes]).find(demo_room().points[::8])
     SceneRanker(Localiser([partial(recording, localiser)], classes, lexicon), table)(
         ["the chair next to the table", "a bed"], None
     )

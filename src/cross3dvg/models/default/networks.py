@@ -61,7 +61,9 @@ class DefaultNetworks:
             save_weights(finder, weights_path(folder, "finder", member))
         for member, localiser in enumerate(self.localisers):
             save_weights(localiser, weights_path(folder, "localiser", member))
-        export_graphs(self.finders[0].eval(), self.localisers[0].eval(), self.classes, self.lexicon, folder)
+        export_graphs(
+            self.finders[0].eval(), self.localisers[0].eval(), self.classes, self.more_classes, self.lexicon, folder
+        )
         self.lexicon.save(folder / LEXICON_FILE)
         counts = {"finders": len(self.finders), "localisers": len(self.localisers)}
         classes = {"classes": list(self.classes), "more_classes": list(self.more_classes)}

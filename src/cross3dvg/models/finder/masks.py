@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int, Integer
 
+from cross3dvg.objects.tables import Mask
+
 LEAST_VOTE = 0.4
 """A point belongs to the object if it has this share of the best point's votes."""
 
@@ -28,3 +30,8 @@ def voted_points(scales: Sequence[Members], shares: Float[np.ndarray, " proposal
         steps = np.bincount(scale.starts, own, places) - np.bincount(scale.stops, own, places)
         votes += steps.cumsum(dtype=np.float32)[scale.place_of_point]
     return np.flatnonzero(votes >= LEAST_VOTE * votes.max())
+
+
+def within(rows: Int[np.ndarray, " part"], mask: Mask) -> Mask:
+    """A mask over these rows of a cloud, as a mask over the whole cloud."""
+    return lambda: np.sort(rows[mask()])

@@ -15,7 +15,7 @@ from cross3dvg.geometry.boxes import Points
 from cross3dvg.models.finder.choosing import OBJECTS_IN_A_ROOM, STRUCTURE_SHARE, NamedBoxes, choose_objects
 from cross3dvg.models.finder.headings import own_heading, turned, turned_bounds
 from cross3dvg.models.finder.linkage import MergeTree
-from cross3dvg.models.finder.masks import Members
+from cross3dvg.models.finder.masks import Members, within
 from cross3dvg.models.finder.proposals import soft_nms
 from cross3dvg.models.finder.stages import QUALITY_MIX, RunNetwork, run_stages
 from cross3dvg.models.finder.superpoints import Cloud
@@ -69,7 +69,7 @@ class Finder:
             local = np.subtract(points[rows], tile.origin, dtype=float).astype(np.float32)
             heading = own_heading(local) if self.options.turns else 0
             found = self._find_in_tile(turned(local, -heading), None if colors is None else colors[rows])
-            masks = tuple(map(tile.widened, found.masks or ()))
+            masks = tuple(within(rows, mask) if isinstance(rows, np.ndarray) else mask for mask in found.masks or ())
             tables.append(
                 replace(found, bounds=turned_bounds(found.bounds, heading) + np.tile(tile.origin, 2), masks=masks)
             )

@@ -35,10 +35,6 @@ class Tile:
     def rows(self) -> np.ndarray | slice:
         return np.concatenate(self.cells) if self.cells else slice(None)
 
-    def widened(self, mask: Mask) -> Mask:
-        """A mask over the tile's points, as one over the whole cloud's."""
-        return (lambda: np.sort(np.concatenate(self.cells)[mask()])) if self.cells else mask
-
     def depth(self, places: Float[np.ndarray, "places 2"]) -> Float[np.ndarray, " places"]:
         """How far inside the core each place is; negative outside."""
         return np.minimum(places - self.core[0], self.core[1] - places).min(1)
