@@ -1,3 +1,4 @@
+import io
 import json
 import socket
 import tempfile
@@ -11,6 +12,7 @@ from collecting import make_set
 from httpx2 import Client
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from starlette.testclient import TestClient
 
 from cross3dvg import InputError, Viewpoint
@@ -224,6 +226,40 @@ def test_edits_go_together_are_undone_and_carry_over_to_a_rescan(connect, ground
     opened = client.post("/api/scans?name=later.json&previous=flat", content=json.dumps(later)).json()
     assert [moved.id for moved in api_shapes.Opened(**opened).changes.moved] == [f"old/{chair['id']}"]
     assert labels("later") == before | {"old/0": "Dad's cot"}
+
+
+def test_a_live_scan_answers_from_what_has_come_and_keeps_its_corrections(connect):
+    client, points = connect(), demo_room().points[::8]
+
+    def npy(array):
+        np.save(file := io.BytesIO(), array)
+        return file.getvalue()
+
+    def version():
+        return client.get("/api/menu").json()["scans"][-1]["version"]
+
+    assert client.post("/api/live?name=robot").json() == {"scan": "robot"}
+    assert client.post("/api/ground", json={"scan": "robot", "text": "the bed"}).json()["verdict"] == "nothing"
+    assert client.get("/api/scans/robot/points").status_code == 200
+    empty = version()
+    assert client.post("/api/live/robot/points", files={"points": npy(points)}).json() == {"added": 1, "dropped": 0}
+    assert version() != empty
+    best = client.get("/api/scans/robot/objects").json()["objects"][0]["id"]
+    client.post("/api/scans/robot/edits", json={"edits": [{"kind": "rename", "id": best, "label": "dock 3"}]})
+
+    Image.fromarray(np.full((24, 32), 1400, np.uint16)).save(depth := io.BytesIO(), "PNG")
+    looking_down = [[1, 0, 0, 0], [0, -1, 0, -1], [0, 0, -1, 1.4], [0, 0, 0, 1]]
+    for pose, counts in [(looking_down, [2, 0]), (np.zeros((4, 4)).tolist(), [2, 1])]:
+        form = {"intrinsics": "[[90, 0, 16], [0, 90, 12], [0, 0, 1]]", "pose": json.dumps(pose)}
+        added = client.post("/api/live/robot/frames", data=form, files={"depth": depth.getvalue()})
+        assert list(added.json().values()) == counts
+    assert client.get(f"/api/scans/robot/objects/{best}").json()["label"] == "dock 3"
+
+    pickled = client.post("/api/live/robot/points", files={"points": npy(np.array([{}]))})
+    assert (pickled.status_code, pickled.json()["detail"][:7]) == (422, "points:")
+    assert client.post("/api/live/flat/points", files={"points": npy(points)}).status_code == 409
+    assert client.delete("/api/scans/robot").status_code == 204
+    assert connect(upload_mib=0).post("/api/live?name=robot").status_code == 403
 
 
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-5, 5)

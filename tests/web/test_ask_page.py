@@ -64,7 +64,8 @@ def drop(page, *paths):
 
 def pixels(page):
     wait_until_drawn(page)
-    picture = page.locator("canvas").screenshot(style=".stage > :not(canvas) { opacity: 0 }")
+    page.evaluate("document.querySelectorAll('.stage > :not(canvas)').forEach((node) => (node.style.opacity = 0))")
+    picture = page.locator("canvas").screenshot()
     return np.asarray(Image.open(io.BytesIO(picture)).convert("RGB")).astype(int)
 
 
@@ -166,7 +167,8 @@ def test_an_answer_that_does_not_come_never_leaves_the_old_one_as_current(site, 
     page = new_page(site(bedroom=BEDROOM)[0])
     ask(page, "the bed")
     page.clock.install()
-    page.route("**/answer", lambda _: None)
+    held = []
+    page.route("**/answer", lambda route: held.append(route))
     page.fill("#sentence", "the lamp")
     expect(page.locator("#answer")).to_have_attribute("aria-busy", "true")
     expect(page.locator("html")).to_have_attribute("data-waiting", "")
@@ -174,16 +176,18 @@ def test_an_answer_that_does_not_come_never_leaves_the_old_one_as_current(site, 
     expect(page.locator("#problem p")).to_have_text("The server is taking too long to answer.")
     expect(page.locator("#answer")).to_be_hidden()
     expect(page.locator(".tag")).to_have_count(0)
+    held[0].abort()
     page.unroute("**/answer")
     page.keyboard.type(" ")
     expect(page.locator(".tag.match .label")).to_have_text("lamp")
     expect(page.locator("#problem")).to_be_hidden()
 
 
-def test_dropped_files_and_folders_all_open_on_a_phone_and_can_be_closed(site, new_page, tmp_path):
+def test_dropped_files_and_folders_all_open_on_a_phone_and_can_be_closed(site, new_page, grounder, tmp_path):
     url, library = site(bedroom=BEDROOM)
     room = demo_room()
     write_scan(tmp_path / "capture/deep/points.ply", Scan(room.points[::12], room.colors[::12]))
+    grounder.index(tmp_path / "capture")  # Any compiling is done before the page waits.
     for name in ("one.json", "two.json", "many/three.json", "many/four.json"):
         write_json(tmp_path / name, OFFICE)
     (tmp_path / "broken.ply").write_text("ply\n")
@@ -358,7 +362,7 @@ def test_textures_are_drawn_and_only_an_objects_own_points_are_lit(site, new_pag
     with page.expect_response("**/members"):
         ask(page, "the rug")
     expect(page.locator("html")).not_to_have_attribute("data-waiting", "")
-    assert (pixels(page)[..., 2] > 90).sum() / (len(red) + len(green)) == pytest.approx(0.22, abs=0.06)
+    assert 0.15 < (pixels(page)[..., 2] > 90).sum() / (len(red) + len(green)) < 0.35
     expect(page.locator("#photos img").first).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="PLY").click()

@@ -118,6 +118,17 @@ class Reading(BaseModel):
     unit: str | None = Field(None, max_length=100, description="m, cm, mm, ft, in, or the metres in one unit.")
 
 
+class Started(BaseModel):
+    scan: str = Field(description="The name by which to fill it and to ask it.")
+
+
+class Counted(BaseModel):
+    """The frames and sweeps so far."""
+
+    added: int
+    dropped: int
+
+
 class Edited(BaseModel):
     id: int | str = Field(description="Of the object that the last edit concerned, such as the one that it added.")
 

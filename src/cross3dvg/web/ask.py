@@ -8,13 +8,14 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 from cross3dvg.errors import InputError
-from cross3dvg.web import ask_api, ask_page
+from cross3dvg.web import ask_api, ask_page, live
 from cross3dvg.web.access import Access
 from cross3dvg.web.app import add_page, answer_with, new_app
 from cross3dvg.web.guard import Guard
 from cross3dvg.web.library import Library
 
 DEFAULT_UPLOAD_MIB = 512
+READING_MIB = 64
 ABOUT = "Find the object that a sentence describes. If the server printed a token, send it as `Authorization: Bearer`."
 
 
@@ -35,7 +36,9 @@ def ask_app(
     # The page's come first, since the API takes all that follows "objects/" for an id.
     app.include_router(ask_page.routes)
     app.include_router(ask_api.routes)
+    app.include_router(live.routes)
     add_page(app, "/", "ask")
     add_page(app, "/docs", "docs")
     answer_with(app, ClientDisconnect, 400, "the upload was cut short")
-    return Guard(app, access, {"/api/": token} if token else {}, {"/api/scans": limit})
+    limits = {"/api/scans": limit, "/api/live/*": min(limit, READING_MIB * 2**20)}
+    return Guard(app, access, {"/api/": token} if token else {}, limits)

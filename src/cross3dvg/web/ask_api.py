@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -24,8 +24,9 @@ from cross3dvg.web.uploads import UPLOAD_SUFFIXES, hiding, plain_name, receive
 BYTES = {"type": "string", "format": "binary"}
 FILES = {"type": "object", "properties": {"files": {"type": "array", "items": BYTES}}}
 UPLOAD_BODY = {"content": {"application/octet-stream": {"schema": BYTES}, "multipart/form-data": {"schema": FILES}}}
+REFUSALS: dict[int | str, dict[str, Any]] = {"4XX": {"model": shapes.Refusal, "description": "What was wrong"}}
 
-routes = APIRouter(prefix="/api", responses={"4XX": {"model": shapes.Refusal, "description": "What was wrong"}})
+routes = APIRouter(prefix="/api", responses=REFUSALS)
 
 
 async def _library(request: Request) -> Library:
