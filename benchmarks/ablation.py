@@ -6,7 +6,6 @@ python benchmarks/ablation.py SET [--text scanrefer]
 import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -24,26 +23,16 @@ from cross3dvg.models.localiser import predict as localiser
 def _without_box_correction() -> AbstractContextManager:
     run = DefaultModel._run
 
-    def uncorrected(model: DefaultModel, member: int, name: str, inputs: dict[str, Any]) -> dict[str, Any]:
-        return run(model, member, name, inputs) | ({"boxes": inputs["bounds"].copy()} if name == "namer" else {})
+    def uncorrected(model: DefaultModel, part: str, member: int, name: str, inputs: dict[str, Any]) -> dict[str, Any]:
+        return run(model, part, member, name, inputs) | ({"boxes": inputs["bounds"].copy()} if name == "namer" else {})
 
     return patch.object(DefaultModel, "_run", uncorrected)
-
-
-def _with_one_localiser() -> AbstractContextManager:
-    match = localiser.Localiser.match
-
-    def first_alone(both: localiser.Localiser, sentences: list, scenes: list) -> dict[str, Any]:
-        return match(replace(both, members=both.members[:1]), sentences[:1], scenes[:1])
-
-    return patch.object(localiser.Localiser, "match", first_alone)
 
 
 def ablations() -> Iterator[tuple[str, AbstractContextManager]]:
     yield "the whole model", nullcontext()
     yield "one label an object", patch.object(choosing, "LABELS_KEPT", 1)
     yield "one finder", patch.multiple(finder, SCALES=finder.SCALES[:1], SECOND_SCALES=())
-    yield "one localiser", _with_one_localiser()
     yield "no box correction", _without_box_correction()
     yield "duplicates do not pool their scores", patch.object(localiser, "SAME_OBJECT_IOU", (1, 2))
     yield "40 objects a room", patch.object(choosing, "OBJECTS_IN_A_ROOM", 40)

@@ -21,7 +21,7 @@ from cross3dvg.geometry.levelling.scorers import WEIGHTS
 from cross3dvg.geometry.levelling.surface import SurfaceSamples, survey
 from cross3dvg.progress import track
 from cross3dvg.synthetic import buildings
-from cross3dvg.synthetic.scanners.other_scanners import Room, rescanned
+from cross3dvg.synthetic.rooms.shells import WalledRoom, whole_or_in_part
 
 HELD_OUT_ROOMS = {f"scene{number:04}" for number in (0, 4, 7, 8, 9, 10)}
 FEWEST_POINTS = 2000
@@ -39,10 +39,12 @@ class Example(NamedTuple):
     is_open: Bool[np.ndarray, " choices"]
 
 
-def in_a_building(room: Room, rng: np.random.Generator) -> buildings.Built:
+def in_a_building(room: WalledRoom, rng: np.random.Generator) -> buildings.Built:
     """The room as some scanner sees it; at times under a roof, beside a split level, or among storeys, even bare."""
     is_roofed, is_stacked, is_split = rng.random(3) < (ROOFED_SHARE, STACKED_SHARE, SPLIT_SHARE)
-    points = room.points if (is_roofed or is_stacked or is_split) and rng.random() < 0.6 else rescanned(room, rng)
+    points = (
+        room.points if (is_roofed or is_stacked or is_split) and rng.random() < 0.6 else whole_or_in_part(room, rng)
+    )
     if len(points) < FEWEST_POINTS:
         return points
     wing = points * [1, -1, 1]
@@ -119,7 +121,7 @@ def run(source: Path, /, out: Path = WEIGHTS, views: int = 40, seed: int = 0) ->
     rng, prepared = np.random.default_rng(seed), PreparedSet(source)
     pairs: list[tuple[Example, Example]] = []
     for scan_id in track([name for name in prepared.scan_ids() if room_of(name) not in HELD_OUT_ROOMS], "Viewing"):
-        room = Room.read(prepared, scan_id)
+        room = WalledRoom.read(prepared, scan_id)
         pairs += [pair for _ in range(views) for pair in examples_of(in_a_building(room, rng), rng)]
     torch.manual_seed(seed)
     weights = fit_scorer("up", [up for up, _ in pairs]) | fit_scorer("size", [size for _, size in pairs])

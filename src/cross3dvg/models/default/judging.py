@@ -40,7 +40,7 @@ class Exam:
         """`found` holds a table for each scan."""
         objects, answers = [], []
         for scan, table, questions in zip(self.scans, found, self._questions, strict=True):
-            objects += _found_and_named(scan.table, table)
+            objects += found_and_named(scan.table, table)
             rankings = SceneRanker(localiser, table)([text for text, _ in questions], None)
             for ranking, (_, targets) in zip(rankings, questions, strict=True):
                 chosen = table.bounds[ranking.probabilities.argmax()]
@@ -64,7 +64,7 @@ def _questions(scan: OwnScan, among: int, rng: np.random.Generator) -> list[tupl
     return [*said, *((one.text, one.targets) for one in written if one.targets and one.viewpoint is None)]
 
 
-def _found_and_named(truth: ObjectTable, found: ObjectTable) -> list[tuple[bool, bool]]:
+def found_and_named(truth: ObjectTable, found: ObjectTable) -> list[tuple[bool, bool]]:
     """For each true object, whether a leading box is on it, and whether the best such box has its name."""
     rows = np.flatnonzero(~np.isin(found.labels, STRUCTURE))[:BOXES_COUNTED]
     results = []

@@ -1,5 +1,6 @@
-"""A ScanNet room as someone else might have scanned it: whole with its ceiling, in part, or from one spot."""
+"""What levelling learns from: a scanned room with walls and a ceiling built around it, or seen only in part."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,48 +8,43 @@ from jaxtyping import Bool
 
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.geometry.boxes import Bounds, Points, bounds_from, centers, enclosing, sizes
-from cross3dvg.geometry.levelling.axes import turn_about_z
 from cross3dvg.geometry.levelling.surface import robust_bounds
+from cross3dvg.synthetic.buildings import stacked
+from cross3dvg.synthetic.rooms.labelled import Part
+from cross3dvg.synthetic.scanners import coverage
 
 ADDED_POINTS_PER_SQUARE_METRE = 200
-VIEW_PIXELS = np.array([72, 54])
-VIEW_HALF_WIDTHS = np.array([0.62, 0.46])
-"""Tangents of half a depth camera's field of view."""
 
 
 @dataclass(frozen=True, eq=False)
-class Room:
+class WalledRoom:
     points: Points
     is_wall: Bool[np.ndarray, " points"]
 
     @classmethod
-    def read(cls, source: PreparedSet, scan_id: str) -> "Room":
+    def read(cls, source: PreparedSet, scan_id: str) -> "WalledRoom":
         scan, object_ids = source.labelled_scan(scan_id)
         table = source.table(scan_id)
         walls = [number for number, label in zip(table.ids, table.labels, strict=True) if label == "wall"]
         return cls(scan.points.astype(np.float32), np.isin(object_ids, walls))
 
 
-def rescanned(room: Room, rng: np.random.Generator) -> Points:
-    """One of the views below at random, in metres with z up, a little stretched and noisy."""
-    views = [unchanged, closed, attic, low, corner, floorless, single_view, storeys]
-    view = views[rng.choice(len(views), p=[0.13, 0.35, 0.06, 0.1, 0.17, 0.05, 0.11, 0.03])]
-    points = view(room, rng) * [*rng.uniform(0.85, 1.2, 2), rng.normal(1, 0.02)]
-    points[:, 0] *= rng.choice([-1, 1])
+def whole_or_in_part(room: WalledRoom, rng: np.random.Generator) -> Part:
+    """In metres with z up, a little stretched and noisy."""
+    shell, covered, _ = SETTINGS[rng.choice(len(SETTINGS), p=[odds for *_, odds in SETTINGS])]
+    points = shell(room, rng) if shell else room.points
+    points = points[covered(points, rng)] if covered else points
+    points = points * [*rng.uniform(0.85, 1.2, 2), rng.normal(1, 0.02)] * [rng.choice([-1, 1]), 1, 1]
     return points + rng.uniform(-1, 1, points.shape) * rng.uniform(0.001, 0.025)
 
 
-def unchanged(room: Room, rng: np.random.Generator) -> Points:
-    return room.points
-
-
-def closed(room: Room, rng: np.random.Generator) -> Points:
+def closed(room: WalledRoom, rng: np.random.Generator) -> Points:
     """As a phone or a laser scanner sees it: walls up to a ceiling. Often only a part, walled off as a small room."""
     is_part = rng.random() < 0.6
     if is_part:
         spot, half_size = 0.6 * rng.choice(room.points)[:2], rng.uniform(1.2, 3.2, 2)
         inside = (np.abs(room.points[:, :2] - spot) < half_size).all(1)
-        room = Room(room.points[inside], room.is_wall[inside]) if inside.mean() > 0.2 else room
+        room = WalledRoom(room.points[inside], room.is_wall[inside]) if inside.mean() > 0.2 else room
     shell = robust_bounds(room.points, 0.01).astype(float)
     usual_height = rng.uniform(2.3, 3.3) if rng.random() < 0.9 else rng.uniform(3.3, 4.5)
     shell[[2, 5]] = 0, max(shell[5], usual_height)
@@ -69,7 +65,7 @@ def closed(room: Room, rng: np.random.Generator) -> Points:
     return np.concatenate([room.points, points])
 
 
-def attic(room: Room, rng: np.random.Generator) -> Points:
+def attic(room: WalledRoom, rng: np.random.Generator) -> Points:
     """A roof slopes down to one or more of the walls."""
     points = closed(room, rng) if rng.random() < 0.7 else room.points.copy()
     bounds = enclosing(points)
@@ -79,47 +75,26 @@ def attic(room: Room, rng: np.random.Generator) -> Points:
     return points
 
 
-def low(room: Room, rng: np.random.Generator) -> Points:
-    """The scanner was held pointing down."""
-    points = room.points if rng.random() < 0.6 else corner(room, rng)
-    return points[points[:, 2] < rng.uniform(1.1, 2.0) + points[:, :2] @ rng.normal(0, 0.12, 2)]
+def storeys(room: WalledRoom, rng: np.random.Generator) -> Part:
+    return stacked([closed(room, rng)] * int(rng.integers(2, 4)), rng.uniform(0.2, 0.5))[0]
 
 
-def corner(room: Room, rng: np.random.Generator) -> Points:
-    """Only what lies within a few metres of one spot."""
-    points = room.points if rng.random() < 0.8 else closed(room, rng)
-    spot = np.r_[0.7 * rng.choice(room.points)[:2], rng.uniform(0, 1.2)]
-    return points[np.linalg.norm(points - spot, axis=1) < rng.uniform(1.7, 3.5)]
+def _low(points: Points, rng: np.random.Generator) -> Bool[np.ndarray, " points"]:
+    return coverage.held_low(points, (1.1, 2.0), rng) & (rng.random() < 0.6 or coverage.from_one_spot(points, rng))
 
 
-def floorless(room: Room, rng: np.random.Generator) -> Points:
-    """All of the floor is missing but a patch."""
-    patch = np.linalg.norm(room.points[:, :2] - rng.choice(room.points)[:2], axis=1) < rng.uniform(0, 1.5)
-    return room.points[(room.points[:, 2] > 0.1) | patch]
-
-
-def single_view(room: Room, rng: np.random.Generator) -> Points:
-    """What one depth image would hold, taken from a few metres away of something at table height."""
-    target = np.r_[0.8 * rng.choice(room.points)[:2], rng.uniform(0.5, 1.1)]
-    heading = np.arctan2(target[1], target[0]) + rng.normal(0, 0.5)
-    along, left, _ = turn_about_z(heading)
-    eye = np.r_[(target - rng.uniform(1.6, 3.2) * along)[:2], rng.uniform(1.2, 1.7)]
-    forward = (target - eye) / np.linalg.norm(target - eye)
-    seen = (room.points - eye) @ np.column_stack([left, np.cross(forward, left), forward])
-    depths = np.maximum(seen[:, 2], 1e-3)
-    places = (seen[:, :2] / depths[:, None] / VIEW_HALF_WIDTHS + 1) / 2
-    inside = (depths > 0.5) & ((places >= 0) & (places < 1)).all(1)
-    pixels = (places[inside] * VIEW_PIXELS).astype(int) @ [VIEW_PIXELS[1], 1]
-    nearest = np.full(VIEW_PIXELS.prod(), np.inf)
-    np.minimum.at(nearest, pixels, depths[inside])
-    return room.points[inside][depths[inside] < nearest[pixels] + 0.15]
-
-
-def storeys(room: Room, rng: np.random.Generator) -> Points:
-    """Two or three floors of a building."""
-    points = closed(room, rng)
-    rise = points[:, 2].max() + rng.uniform(0.2, 0.5)
-    return np.concatenate([points + np.array([0, 0, storey * rise]) for storey in range(rng.integers(2, 4))])
+SETTINGS: list[tuple[Callable | None, Callable | None, float]] = [
+    (None, None, 0.13),
+    (closed, None, 0.35),
+    (attic, None, 0.06),
+    (storeys, None, 0.03),
+    (None, _low, 0.1),
+    (None, coverage.from_one_spot, 0.14),
+    (closed, coverage.from_one_spot, 0.03),
+    (None, coverage.floorless, 0.05),
+    (None, coverage.single_view, 0.11),
+]
+"""What is built around the room, which part the scanner covers, and how often."""
 
 
 def _face(box: Bounds, face: int, rng: np.random.Generator) -> Points:
@@ -130,7 +105,7 @@ def _face(box: Bounds, face: int, rng: np.random.Generator) -> Points:
     return points
 
 
-def _off_furniture(floor: Points, furniture: Points) -> Points:
+def _off_furniture(floor: Part, furniture: Part) -> Part:
     low_things = furniture[(furniture[:, 2] > 0.15) & (furniture[:, 2] < 0.9)]
     covered, places = (np.floor(part[:, :2] / 0.15).astype(int) @ [1000, 1] for part in (low_things, floor))
     return floor[~np.isin(places, covered)]
