@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sqlalchemy import create_engine, make_url, text
 
-from cross3dvg.annotation import answers, leasing, workers
+from cross3dvg.annotation import answers, leasing, overview, workers
 from cross3dvg.annotation.project import Project
 from cross3dvg.files import write_json
 from cross3dvg.scans.scan import Scan
@@ -48,13 +48,23 @@ def right_answer(kind, object_id, description):
 
 
 class Person:
-    def __init__(self, project, name):
+    def __init__(self, project, name, crowd_link=None):
         self.project = project
-        self.shift = workers.join(project, workers.invite(project, name).secret)
+        self.shift = workers.join(project, (crowd_link or workers.invite(project, name)).secret, name)
         self.token = self.shift.token
 
+    def turn(self):
+        return leasing.next_turn(self.project, self.token)
+
     def task(self):
-        return leasing.next_turn(self.project, self.token).task
+        return self.turn().task
+
+    def skip(self):
+        leasing.skip(self.project, self.token, (task := self.task()).id)
+        return task
+
+    def block(self, blocked=True):
+        workers.set_blocked(self.project, self.shift.worker_id, blocked)
 
     def answer(self, task=None, **given):
         """The right answer unless another is given. Returns the task."""
@@ -62,6 +72,14 @@ class Person:
         fields = given or right_answer(task.kind, task.object_id, task.text)
         answers.submit(self.project, self.token, task.id, answers.Answer(**fields))
         return task
+
+
+def pair(project):
+    return Person(project, "writer"), Person(project, "reader")
+
+
+def counts(project, name):
+    return {state: count for state, count in overview.report(project)[name].items() if count}
 
 
 def work_until_done(*people):

@@ -4,11 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from collecting import VIEW, Person, words_for, work_until_done
+from collecting import VIEW, Person, counts, pair, words_for, work_until_done
 from scipy.stats import binomtest
 
 from cross3dvg import InputError
-from cross3dvg.annotation import audits, exports, overview
+from cross3dvg.annotation import audits, decisions, exports, overview
 from cross3dvg.annotation.project import Project
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.files import write_json
@@ -47,11 +47,35 @@ def test_an_export_never_replaces_other_descriptions(open_project):
     assert json.loads((project.set.folder / "scanrefer.json").read_text()) == theirs
 
 
-def test_an_export_says_where_the_model_check_was_on(open_project):
-    for model_check, per_object in ((True, 1), (False, 2)):
-        project = open_project(model_check=model_check, per_object=per_object)
-        work_until_done(Person(project, "writer"), Person(project, "reader"))
-    assert [record["model_assisted"] for record in exports.records(project)] == [True, False]
+def test_an_export_never_hides_a_file_whose_name_differs_in_case_or_kind(open_project):
+    project = open_project()
+    work_until_done(*pair(project))
+    (project.set.folder / "nr3d.csv").write_text("scan_id,target_id,utterance\nflat,11,the chair\n")
+    with pytest.raises(InputError, match=r"nr3d\.csv holds"):
+        exports.export(project, "NR3D")
+
+
+def test_exported_files_lose_what_stops_counting_and_regain_it(open_project, database):
+    project = open_project(["chair", "table"], database, per_object=1)
+    first, second, reader = (Person(project, name) for name in ("first", "second", "reader"))
+    tasks = [first.task(), second.task()]
+    first.answer()
+    second.answer()
+    work_until_done(reader)
+    path, _ = exports.export(project, "all")
+    whole = json.loads(path.read_text())
+    part = [record | {"split": "train"} for record in whole if record["object_id"] == str(tasks[0].object_id)]
+    write_json(train := path.with_name("train.json"), part)
+    write_json(mixed := path.with_name("mixed.json"), [*whole, whole[0] | {"description": "from elsewhere"}])
+
+    first.block()
+    assert [record["object_id"] for record in json.loads(path.read_text())] == [str(tasks[1].object_id)]
+    assert not train.exists()
+    first.block(False)
+    assert (json.loads(path.read_text()), json.loads(train.read_text())) == (whole, part)
+    decisions.decide(project, 2, "drop", confirmed=True)
+    assert json.loads(path.read_text()) == whole[1:]
+    assert len(json.loads(mixed.read_text())) == 3
 
 
 def test_an_audit_measures_two_separate_samples_of_any_file(open_project, database):
@@ -76,16 +100,39 @@ def test_an_audit_measures_two_separate_samples_of_any_file(open_project, databa
     assert exports.records(project) == []
 
 
-def test_an_audit_of_collected_descriptions_needs_a_third_person(open_project):
+@pytest.mark.parametrize("source", [None, "exported", "reworded"])
+def test_an_audit_of_collected_descriptions_needs_a_third_person(open_project, source):
     project = open_project()
     writer, reader = Person(project, "writer"), Person(project, "reader")
     work_until_done(writer, reader)
-    audits.start_audit(project, None, 1)
+    path, _ = exports.export(project, "exported")
+    path.with_name("reworded.json").write_text(path.read_text().replace("the thing", "The thing"))
+    audits.start_audit(project, source, 1)
     assert writer.task() is None
     assert reader.task() is None
+    assert overview.report(project)["audits"][0]["stalled"] == {"needs_someone_new": 2}
     work_until_done(Person(project, "auditor"))
     assert overview.report(project)["audits"][0]["accuracy"]["rate"] == 1
     assert len(exports.records(project)) == 2
+
+
+def test_each_audit_draws_anew_and_can_be_cancelled_and_a_blocked_auditor_is_replaced(open_project, database):
+    project = open_project(["chair", "table"], database, per_object=0)
+    file = [{"scene_id": "flat", "object_id": 11 + n % 2, "description": words_for(11 + n % 2)} for n in range(10)]
+    write_json(project.set.folder / "theirs.json", file)
+    cancelled, _ = (audits.start_audit(project, "theirs", 2) for _ in range(2))
+    audits.cancel_audit(project, cancelled)
+    careless, careful = Person(project, "careless"), Person(project, "careful")
+    while task := careless.task():
+        careless.answer(flag="revise" if task.kind == "review" else "nothing")
+    assert (careless.turn().done, careful.task()) == (4, None)
+    careless.block()
+    assert overview.report(project)["audits"][0]["accuracy"]["n"] == 0
+    work_until_done(careful)
+    second, first = overview.report(project)["audits"]
+    assert first["seed"] != second["seed"]
+    assert (second["accuracy"]["rate"], second["need_refine"]["rate"], second["unanswered"]) == (1, 0, 0)
+    assert (first["cancelled"], first["unanswered"], counts(project, "stalled")) == (True, 4, {})
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 5), (3, 7), (903, 1000)])

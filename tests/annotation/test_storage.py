@@ -10,6 +10,7 @@ from collecting import Person, make_set, work_until_done
 from cross3dvg import InputError
 from cross3dvg.annotation import overview
 from cross3dvg.annotation.database import Database
+from cross3dvg.annotation.project import Project
 from cross3dvg.annotation.schema import Row
 
 
@@ -18,7 +19,7 @@ def test_the_migrations_build_the_schema(database):
         assert compare_metadata(MigrationContext.configure(connection), Row.metadata) == []
 
 
-def test_a_restart_keeps_settings_and_follows_changes_to_them_and_to_the_set(open_project, database, tmp_path):
+def test_a_restart_keeps_settings_and_follows_changes_to_them_and_to_the_set(open_project, database, tmp_path, caplog):
     first = open_project(database=database, per_object=1, min_words=3)
     work_until_done(Person(first, "writer"), Person(first, "reader"))
     again = open_project(database=database)
@@ -28,13 +29,17 @@ def test_a_restart_keeps_settings_and_follows_changes_to_them_and_to_the_set(ope
     make_set(tmp_path / "set", ["stool", "table"])
     grown = open_project(database=database, per_object=2)
     assert overview.report(grown)["objects"]["open"] == 2
-    assert overview.listings(grown)["recent"][0]["target"]["label"] == "stool"
+    assert overview.board(grown)["recent"][0]["label"] == "stool"
 
     make_set(tmp_path / "set", ["stool"])
     assert overview.report(open_project(database=database))["objects"]["open"] == 1
     make_set(tmp_path / "set", [])
-    with pytest.raises(InputError, match="descriptions of object 11 in flat"):
-        open_project(database=database)
+    assert overview.report(open_project(database=database))["descriptions"]["accepted"] == 0
+    assert "objects that left the set" in caplog.text
+    make_set(tmp_path / "set", ["stool"])
+    assert overview.report(open_project(database=database))["descriptions"]["accepted"] == 1
+    with pytest.raises(InputError, match="a database of its own"):
+        Project(make_set(tmp_path / "other", scans=["loft"]), database)
 
 
 def test_only_its_owner_can_read_the_file(open_project, tmp_path):

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 from browsing import served
-from collecting import Person, make_set, right_answer
+from collecting import Person, counts, make_set, pair, right_answer, work_until_done
 from starlette.testclient import TestClient
 
 from cross3dvg.annotation import exports, overview, workers
@@ -20,7 +20,7 @@ from cross3dvg.web.set_rooms import SetRooms
 
 
 def client_of(project, token="", platforms=()):
-    app = collect_app(project, SetRooms(project.set), Access(), platforms)
+    app = collect_app(project, SetRooms(project), Access(), platforms)
     return TestClient(app, "http://localhost", headers={"Authorization": f"Bearer {token}"})
 
 
@@ -29,12 +29,13 @@ def test_only_the_owners_token_opens_the_owners_routes(open_project):
     worker = Person(project, "writer")
     for token in ("", worker.token, worker.shift.invitation.secret):
         client = client_of(project, token)
-        for path in ("overview", "export", "codes", "targets/2/points"):
+        for path in ("overview", "export", "codes", "rooms/flat/points", "workers/1"):
             assert client.get(f"/api/owner/{path}").status_code == 401
         assert client.put("/api/owner/workers/1", json={"blocked": True}).status_code == 401
     owner = client_of(project, project.owner_token)
     assert owner.get("/api/owner/overview").json()["workers"][0]["name"] == "writer"
-    assert owner.get("/api/owner/targets/999").status_code == 404
+    for path in ("targets/999", "workers/999", "rooms/nowhere", "rooms/%00/points"):
+        assert owner.get(f"/api/owner/{path}").status_code == 404
 
 
 def test_a_worker_reaches_a_scan_only_while_holding_its_task(open_project):
@@ -69,6 +70,7 @@ def test_what_a_verifier_receives_is_the_same_whichever_object_is_meant(open_pro
     for _ in range(2):
         task = client.post("/api/work/next").json()["task"]
         path = f"/api/work/tasks/{task['id']}"
+        assert client.get(path).json() == task
         responses = [client.get(f"{path}/{part}") for part in ("points", "objects", "photos", "photos/0")]
         responses.append(client.post(f"{path}/check", json={"text": task["text"]}))
         responses.append(client.post(f"{path}/answer", json={"object_id": 11}))
@@ -77,15 +79,79 @@ def test_what_a_verifier_receives_is_the_same_whichever_object_is_meant(open_pro
     assert received[0] == received[1]
 
 
-def test_the_model_check_names_the_other_objects_that_a_draft_fits(open_project):
-    project = open_project(["chair", "chair"], model_check=True)
-    writer, reader = Person(project, "writer"), Person(project, "reader")
+def test_the_model_check_names_all_the_other_objects_that_a_vague_draft_fits(open_project):
+    project = open_project(["chair"] * 18, model_check=True)
+    writer, reader = pair(project)
     task = writer.task()
-    result = client_of(project, writer.token).post(f"/api/work/tasks/{task.id}/check", json={"text": "a chair"})
-    assert result.json() == {"fits": True, "others": [23 - task.object_id]}
+    result = (
+        client_of(project, writer.token).post(f"/api/work/tasks/{task.id}/check", json={"text": "the chair"}).json()
+    )
+    assert (result["fits"], sorted([*result["others"], task.object_id])) == (True, list(range(11, 29)))
     writer.answer()
-    verifying = f"/api/work/tasks/{reader.task().id}/check"
-    assert client_of(project, reader.token).post(verifying, json={"text": "a chair"}).status_code == 403
+    writer.answer()
+    for _ in range(2):
+        verifying = f"/api/work/tasks/{reader.task().id}/check"
+        assert client_of(project, reader.token).post(verifying, json={"text": "a chair"}).status_code == 403
+        reader.answer()
+    assisted = {record["object_id"]: record["model_assisted"] for record in exports.records(project)}
+    assert (assisted.pop(str(task.object_id)), list(assisted.values())) == (True, [False])
+
+
+def test_a_model_check_that_cannot_answer_says_so_and_is_not_recorded_as_help(open_project, tmp_path, monkeypatch):
+    monkeypatch.setenv("CROSS3DVG_TEXT_ENCODER", str(tmp_path))
+    project = open_project(model_check=True)
+    writer, reader = pair(project)
+    client = client_of(project, writer.token)
+    response = client.post(f"/api/work/tasks/{writer.task().id}/check", json={"text": "?"})
+    assert (response.status_code, "cannot check" in response.json()["detail"]) == (422, True)
+    writer.answer()
+    reader.answer()
+    assert [record["model_assisted"] for record in exports.records(project)] == [False]
+
+
+def test_the_owners_corrections_reach_the_set_the_tasks_and_the_exports(open_project, database):
+    project = open_project(["trash can", "chair", "chair"], database, per_object=1)
+    writer, reader = pair(project)
+    work_until_done(writer, reader)
+    path, _ = exports.export(project, "mine")
+    first_file = json.loads(project.set.table_path("flat").read_text())
+    owner = client_of(project, project.owner_token)
+
+    def change(*edits, confirmed=False):
+        return owner.post(f"/api/owner/rooms/flat/edits?confirmed={confirmed}", json={"edits": edits})
+
+    def exported():
+        return {record["object_id"]: record["object_name"] for record in json.loads(path.read_text())}
+
+    change({"kind": "rename", "id": 11, "label": "arm chair"})
+    merge = {"kind": "merge", "ids": [12, 13]}
+    assert (change(merge).status_code, "1 accepted description out" in change(merge).text) == (409, True)
+    change(merge, confirmed=True)
+    assert exported() == {"11": "arm_chair", "12": "chair"}
+    assert set(project.set.labelled_scan("flat")[1]) == {0, 11, 12}
+    assert owner.put("/api/owner/targets/4", json={"decision": "retry"}).status_code == 422
+    turned = {"center": [3, 1, 0.5], "size": [0.8, 0.2, 1], "rotation": [[0.6, -0.8, 0], [0.8, 0.6, 0], [0, 0, 1]]}
+    added = change({"kind": "add", "label": "lamp", **turned}).json()["objects"][-1]
+    assert (added["id"], added["size"]) == (14, pytest.approx(turned["size"])), "13 belongs to the merged object"
+    assert writer.task().object_id == 14
+    assert change(*({"kind": "remove", "id": id} for id in (0, 11, 12, 14)), confirmed=True).status_code == 422
+    assert counts(open_project(database=database), "objects") == {"done": 2, "open": 1}
+
+    for _ in range(2):
+        assert owner.post("/api/owner/rooms/flat/undo").json()["can_undo"]
+    assert exported() == {"11": "arm_chair", "12": "chair", "13": "chair"}
+    assert writer.task() is None
+    assert json.loads((project.set.folder / "meta/original-objects/flat.json").read_text()) == first_file
+
+
+def test_correcting_a_flagged_box_sends_its_object_back(open_project):
+    project = open_project(["chair", "table"], max_failures=1)
+    writer = Person(project, "writer")
+    writer.answer(flag="bad_box")
+    writer.answer(flag="bad_box")
+    edit = {"kind": "reshape", "id": 12, "center": [1, -0.5, 0.3], "size": [0.7, 0.7, 0.6]}
+    client_of(project, project.owner_token).post("/api/owner/rooms/flat/edits", json={"edits": [edit]})
+    assert (writer.task().object_id, counts(project, "objects")) == (12, {"open": 1, "set_aside": 1})
 
 
 @pytest.mark.parametrize(
@@ -165,8 +231,8 @@ def test_fifty_workers_lose_and_double_nothing_when_the_server_is_killed(open_pr
         with served(*command, port=int(first.url.rpartition(":")[2])):
             for shift in shifts:
                 shift.result()
-            # The last worker's own description may be left, and only someone else can verify it.
-            for number in (50, 51, 50, 51):
+            # The last descriptions may be left, and only someone who has not seen their objects can verify them.
+            for number in (50, 51, 52, 53):
                 crowd.work(number)
 
     assert crowd.repeats, "the kill interrupted nobody"

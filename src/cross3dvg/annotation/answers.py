@@ -4,31 +4,22 @@ import re
 import time
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import ConfigDict, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from cross3dvg.annotation.drafts import Draft, drafts_of
+from cross3dvg.annotation.errors import ExpiredError
 from cross3dvg.annotation.leasing import own_lease, still_held
 from cross3dvg.annotation.project import Project
-from cross3dvg.annotation.schema import Lease, Outcome, Target, Text
-from cross3dvg.annotation.words import one_line
+from cross3dvg.annotation.schema import Job, Lease, Outcome, Target, Text
+from cross3dvg.annotation.words import MAX_DESCRIPTION_CHARACTERS, gives_id_away, one_line, printable, tidied
 from cross3dvg.annotation.workers import shift_of
-from cross3dvg.annotation.workflow import advance, close, release
+from cross3dvg.annotation.workflow import advance, release
 from cross3dvg.errors import InputError
 
-MAX_DESCRIPTION_CHARACTERS = 1000
 
-Vector = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
-
-
-class Camera(BaseModel):
-    """In the set's frame."""
-
-    position: Vector
-    direction: Vector
-
-
-class Answer(BaseModel):
+class Answer(Draft):
     """To describe: `text` and `viewpoint`, or "bad_box". To verify: `object_id`, "nothing" or "several".
 
     To review: "fine" or "revise".
@@ -36,10 +27,10 @@ class Answer(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    text: str = ""
-    viewpoint: Camera | None = None
     object_id: Annotated[int, Field(ge=0, lt=10**15)] | None = None
     flag: Literal["bad_box", "nothing", "several", "fine", "revise"] | None = None
+    sender: str = Field("", max_length=100)
+    """Names the window. It may send newer words, since it cannot know whether an attempt with no reply arrived."""
 
 
 def submit(project: Project, token: str, lease_id: str, answer: Answer) -> None:
@@ -48,48 +39,62 @@ def submit(project: Project, token: str, lease_id: str, answer: Answer) -> None:
         shift = shift_of(session, token)
         lease = own_lease(session, shift, lease_id)
         if lease.state == "done":
+            _answer_again(session, lease, answer, project.settings.min_words)
             return
-        task = still_held(lease).task
-        if task.kind == "describe":
-            lease.outcome = _describe(session, lease, answer, project.settings.min_words)
+        task, turns = still_held(lease).task, drafts_of(session, lease)
+        if task.kind == "describe" and answer.flag == "bad_box":
+            lease.outcome = "bad_box"
+        elif task.kind == "describe":
+            text = Text(target_id=task.target_id, author_id=lease.worker_id)
+            # The model may have shaped a draft that came back from an earlier turn.
+            text.model_assisted = lease.model_assisted or any(turn.model_assisted and turn.draft for turn in turns)
+            _write(session, text, task.target, answer, project.settings.min_words)
+            lease.outcome = "written"
         elif task.kind == "review":
             lease.outcome = _review(answer)
         else:
             lease.outcome, lease.picked_id = _pick(session, task.target, answer), answer.object_id
-        lease.state, lease.finished, lease.draft = "done", time.time(), ""
-        if task.kind == "verify" and task.text:
-            task.text.state = "accepted" if lease.outcome == "right" else "rejected"
-            task.text.verifier_id = lease.worker_id
-            task.target.failures += lease.outcome != "right"
-        if lease.outcome == "bad_box":
-            # The same task goes to someone else; flagging boxes is no way to fill a quota.
-            task.target.failures += 1
-            release(task)
-        else:
-            shift.done += 1
-            close(task)
-        session.flush()
-        advance(session, task.target, project.settings)
+        lease.state, lease.shift_id, lease.sender = "done", shift.id, printable(answer.sender)
+        lease.finished = shift.last_seen = time.time()
+        for turn in turns:
+            turn.draft, turn.draft_viewpoint = "", None
+        lease.drafted = answer.written or lease.finished
+        release(task)
+        advance(session, project.settings, Target.id == task.target_id)
 
 
-def _describe(session: Session, lease: Lease, answer: Answer, min_words: int) -> Outcome:
-    if answer.flag == "bad_box":
-        return "bad_box"
-    target = lease.task.target
-    text = one_line(answer.text, "A description", MAX_DESCRIPTION_CHARACTERS)
-    if len(re.findall(r"\w+", text)) < min_words:
+def _answer_again(session: Session, lease: Lease, answer: Answer, min_words: int) -> None:
+    if lease.outcome != "written":
+        if answer.flag == lease.outcome or (answer.object_id is not None and answer.object_id == lease.picked_id):
+            return
+        raise ExpiredError("You had already answered this task, so this answer was not stored.")
+    own = select(Text).filter_by(target_id=lease.target_id, author_id=lease.worker_id, audit_id=None)
+    texts = session.scalars(own.order_by(Text.id)).all()
+    if any(text.text == tidied(answer.text) for text in texts):
+        return
+    text = texts[-1]
+    was_read = session.scalar(select(Job.id).where(Job.text_id == text.id, Job.leases.any()).limit(1))
+    is_newer = answer.sender and answer.sender == lease.sender and answer.written > lease.drafted
+    if was_read or not is_newer:
+        raise ExpiredError(f"You had already submitted “{text.text}” for this object, so this was not stored.")
+    _write(session, text, lease.task.target, answer, min_words)
+    lease.drafted = answer.written
+
+
+def _write(session: Session, text: Text, target: Target, answer: Answer, min_words: int) -> None:
+    words = one_line(answer.text, "A description", MAX_DESCRIPTION_CHARACTERS)
+    if len(re.findall(r"\w+", words)) < min_words:
         raise InputError(f"Write at least {min_words} words: what it looks like, and where it is.")
     # The verifier sees every id, so a description that names one would pass without describing anything.
-    if re.search(rf"(?<!\d){target.object_id}(?!\d)", text):
-        raise InputError(f"Leave out {target.object_id}, the object's id. Write any number in words.")
-    if any(text.casefold() == earlier.text.casefold() for earlier in target.texts):
+    if gives_id_away(words, target.object_id, target.label):
+        raise InputError(f"Leave out {target.object_id}, the object's id. Say what it looks like, and where it is.")
+    earlier = session.scalars(select(Text).filter_by(target_id=target.id))
+    if any(other is not text and other.text.casefold() == words.casefold() for other in earlier):
         raise InputError("This object already has that very description. Say it in another way.")
     if answer.viewpoint is None or not any(answer.viewpoint.direction):
         raise InputError("A description needs the viewpoint from which it was written.")
-    written = Text(target=target, text=text, state="pending", author_id=lease.worker_id)
-    written.viewpoint, written.model_assisted = answer.viewpoint.model_dump(), lease.model_assisted
-    session.add(written)
-    return "written"
+    text.text, text.viewpoint = words, answer.viewpoint.model_dump()
+    session.add(text)
 
 
 def _review(answer: Answer) -> Outcome:
@@ -101,7 +106,7 @@ def _review(answer: Answer) -> Outcome:
 def _pick(session: Session, target: Target, answer: Answer) -> Outcome:
     if answer.flag in ("nothing", "several") and answer.object_id is None:
         return answer.flag
-    picked = select(Target.id).filter_by(scan_id=target.scan_id, object_id=answer.object_id)
+    picked = select(Target.id).filter_by(scan_id=target.scan_id, object_id=answer.object_id, in_set=True)
     if answer.flag or session.scalar(picked) is None:
         raise InputError("Pick one of the room's objects, or say that none or several match.")
     return "right" if answer.object_id == target.object_id else "wrong"

@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 from cross3dvg.annotation.schema import Header
 from cross3dvg.errors import InputError, require_extra
 
-SQLITE_PRAGMAS = ("busy_timeout = 30000", "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON")
+SQLITE_PRAGMAS = ("busy_timeout = 30000", "journal_mode = WAL", "synchronous = FULL")
 
 
 class Database:
@@ -29,6 +29,10 @@ class Database:
             self.engine = _sqlite_engine(url) if url.drivername == "sqlite" else create_engine(url, pool_pre_ping=True)
             with self.engine.begin() as connection:
                 self._migrate(connection)
+            if url.drivername == "sqlite":
+                # Only now: a migration rebuilds tables, which SQLite refuses while it checks the keys to them.
+                self.engine.dispose()
+                event.listen(self.engine, "connect", lambda opened, _: opened.execute("PRAGMA foreign_keys = ON"))
         except OSError as error:
             raise InputError(f"{self.name}: {error.strerror}") from error
         except DBAPIError as error:

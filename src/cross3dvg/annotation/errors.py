@@ -9,3 +9,7 @@ class DeniedError(InputError):
 
 class ExpiredError(InputError):
     """The task is no longer this worker's."""
+
+
+class UnconfirmedError(InputError):
+    """It would take accepted descriptions out, and the owner has not agreed to that."""

@@ -1,4 +1,7 @@
-"""The database's tables. Any change here needs a new file in migrations/versions; a test holds the two equal."""
+"""The database's tables. They hold what people did; tallies.py derives every count and state from that.
+
+Any change here needs a new file in migrations/versions; a test holds the two equal.
+"""
 
 import secrets
 import time
@@ -76,14 +79,26 @@ class Shift(Row):
     worker_id: Mapped[int] = mapped_column(ForeignKey("workers.id"))
     assignment: Mapped[str]
     completion_code: Mapped[str | None]
-    done: Mapped[int] = mapped_column(default=0)
+    last_seen: Mapped[float] = mapped_column(default=0.0)
 
     invitation: Mapped[Invitation] = relationship(lazy="joined")
     worker: Mapped[Worker] = relationship(lazy="joined")
 
 
+class ScanEntry(Row):
+    """A room of the set."""
+
+    __tablename__ = "scans"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[str]
+    """Of the objects file that `targets` follows; empty while the set lacks the room."""
+    approved: Mapped[bool] = mapped_column(default=False)
+    """The owner has looked it over."""
+
+
 class Target(Row):
-    """An object of the set."""
+    """An object that is, or was, in the set."""
 
     __tablename__ = "targets"
     __table_args__ = (UniqueConstraint("scan_id", "object_id"),)
@@ -92,12 +107,8 @@ class Target(Row):
     scan_id: Mapped[str]
     object_id: Mapped[int] = mapped_column(BigInteger)
     label: Mapped[str]
-    state: Mapped[Literal["open", "done", "set_aside", "dropped", "excluded"]] = mapped_column(index=True)
-    """The owner drops objects. Walls, floors, ceilings and objects taken out of the set are excluded."""
-    failures: Mapped[int] = mapped_column(default=0)
-
-    texts: Mapped[list["Text"]] = relationship(back_populates="target", order_by="Text.id")
-    tasks: Mapped[list["Task"]] = relationship(back_populates="target")
+    in_set: Mapped[bool] = mapped_column(default=True)
+    dropped: Mapped[bool] = mapped_column(default=False)
 
 
 class Audit(Row):
@@ -107,28 +118,28 @@ class Audit(Row):
     source: Mapped[str]
     population: Mapped[int]
     seed: Mapped[int] = mapped_column(BigInteger)
+    cancelled: Mapped[bool] = mapped_column(default=False)
 
 
 class Text(Row):
-    """A description: written here, or sampled for an audit."""
+    """A description: written here, or copied for an audit."""
 
     __tablename__ = "texts"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     target_id: Mapped[int] = mapped_column(ForeignKey("targets.id"), index=True)
     text: Mapped[str]
-    state: Mapped[Literal["pending", "accepted", "rejected", "sampled"]]
     viewpoint: Mapped[dict[str, Any] | None]
     model_assisted: Mapped[bool] = mapped_column(default=False)
     author_id: Mapped[int | None] = mapped_column(ForeignKey("workers.id"), index=True)
-    verifier_id: Mapped[int | None] = mapped_column(ForeignKey("workers.id"))
     audit_id: Mapped[int | None] = mapped_column(ForeignKey("audits.id"))
 
-    target: Mapped[Target] = relationship(back_populates="texts")
-    author: Mapped[Worker | None] = relationship(foreign_keys=author_id)
+    target: Mapped[Target] = relationship()
 
 
-class Task(Row):
+class Job(Row):
+    """A task in the queue. `workflow.advance` opens and closes them."""
+
     __tablename__ = "tasks"
     __table_args__ = (Index(None, "open", "rank"), Index(None, "open", "scan_id", "rank"))
 
@@ -141,7 +152,7 @@ class Task(Row):
     open: Mapped[bool] = mapped_column(default=True)
     leased_until: Mapped[float] = mapped_column(default=0.0)
 
-    target: Mapped[Target] = relationship(back_populates="tasks")
+    target: Mapped[Target] = relationship()
     text: Mapped[Text | None] = relationship()
     leases: Mapped[list["Lease"]] = relationship(back_populates="task")
 
@@ -150,17 +161,37 @@ class Lease(Row):
     """One worker's turn at a task. Workers know a task by this random id alone, which says nothing of the object."""
 
     __tablename__ = "leases"
-    __table_args__ = (Index(None, "worker_id", "started"),)
+    __table_args__ = (Index(None, "worker_id", "started"), Index(None, "target_id", "worker_id"))
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_secret)
     task_id: Mapped[int] = mapped_column(ForeignKey("tasks.id"), index=True)
+    target_id: Mapped[int] = mapped_column(ForeignKey("targets.id"))
     worker_id: Mapped[int] = mapped_column(ForeignKey("workers.id"))
+    shift_id: Mapped[int] = mapped_column(ForeignKey("shifts.id"), index=True)
     state: Mapped[Literal["held", "done", "skipped", "expired"]] = mapped_column(default="held")
+    showed_object: Mapped[bool]
+    """Then its worker knows the answer to every search for that object."""
     draft: Mapped[str] = mapped_column(default="")
+    draft_viewpoint: Mapped[dict[str, Any] | None]
+    drafted: Mapped[float] = mapped_column(default=0.0)
     model_assisted: Mapped[bool] = mapped_column(default=False)
+    """The model check answered a draft."""
     outcome: Mapped[Outcome | None]
     picked_id: Mapped[int | None] = mapped_column(BigInteger)
+    sender: Mapped[str] = mapped_column(default="")
+    """The window that the answer came from."""
+    forgiven: Mapped[bool] = mapped_column(default=False)
+    """A skip, flag or failure that no longer holds its object back."""
     started: Mapped[float] = mapped_column(default=time.time)
     finished: Mapped[float | None]
 
-    task: Mapped[Task] = relationship(back_populates="leases", lazy="joined")
+    task: Mapped[Job] = relationship(back_populates="leases", lazy="joined")
+
+
+class Withheld(Row):
+    """Records that were taken out of an exported file, and go back in if they count again."""
+
+    __tablename__ = "withheld"
+
+    file_name: Mapped[str] = mapped_column(primary_key=True)
+    records: Mapped[list[dict[str, Any]]] = mapped_column(JSON)

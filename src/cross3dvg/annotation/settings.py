@@ -14,6 +14,7 @@ class Settings:
     lease_minutes: float = 15
     min_words: int = 4
     model_check: bool = False
+    hold_rooms: bool = False
 
     def __post_init__(self) -> None:
         for name, (low, high) in RANGES.items():

@@ -2,12 +2,13 @@
 
 import secrets
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from cross3dvg.annotation.errors import DeniedError
+from cross3dvg.annotation.exports import update_exports
 from cross3dvg.annotation.project import Project
-from cross3dvg.annotation.schema import Invitation, InvitationKind, Lease, Shift, Target, Text, Worker
+from cross3dvg.annotation.schema import Invitation, InvitationKind, Lease, Shift, Target, Worker
 from cross3dvg.annotation.words import one_line, printable
 from cross3dvg.annotation.workflow import advance, release
 from cross3dvg.errors import InputError
@@ -35,36 +36,45 @@ def invite(
 def revoke(project: Project, invitation_id: int) -> None:
     with project.database.writing() as session:
         session.get_one(Invitation, invitation_id).revoked = True
+        _take_tasks_back(session, Lease.shift_id.in_(select(Shift.id).filter_by(invitation_id=invitation_id)))
 
 
 def join(project: Project, secret: str, worker_id: str = "", assignment: str = "") -> Shift:
-    """Start a shift, or return to the one that the same link, worker and assignment began."""
+    """Start a shift, or return to the one that the same link, worker and assignment began.
+
+    A withdrawn link starts none, but still leads back to a shift's completion code.
+    """
     with project.database.writing() as session:
-        invitation = session.scalar(select(Invitation).filter_by(secret=printable(secret), revoked=False))
+        invitation = session.scalar(select(Invitation).filter_by(secret=printable(secret)))
         if invitation is None:
             raise DeniedError(NO_SUCH_LINK)
         worker = _worker(session, invitation, worker_id)
         assignment = "" if invitation.kind == "personal" else printable(assignment)
         keys = {"invitation": invitation, "worker": worker, "assignment": assignment}
         shift = session.scalar(select(Shift).filter_by(**keys))
-        if shift is None:
+        if shift is None and not invitation.revoked:
             code = None if invitation.kind == "personal" else invitation.completion_code or secrets.token_hex(5).upper()
             session.add(shift := Shift(**keys, completion_code=code))
-        return _admitted(shift)
+        return _admitted(shift, even_withdrawn=invitation.kind != "personal")
 
 
-def shift_of(session: Session, token: str) -> Shift:
-    return _admitted(session.scalar(select(Shift).filter_by(token=printable(token))))
+def shift_of(session: Session, token: str, even_withdrawn: bool = False) -> Shift:
+    return _admitted(session.scalar(select(Shift).filter_by(token=printable(token))), even_withdrawn)
 
 
 def set_blocked(project: Project, worker_id: int, blocked: bool) -> None:
-    """A blocked worker's descriptions stop counting, so their objects go back to others. Unblocking undoes it."""
+    """Nothing that a blocked worker did counts, so their objects go back to others. Unblocking undoes it."""
     with project.database.writing() as session:
         session.get_one(Worker, worker_id).blocked = blocked
-        for lease in session.scalars(select(Lease).filter_by(worker_id=worker_id, state="held")).all():
-            release(lease.task)
-        for target in session.scalars(select(Target).where(Target.texts.any(Text.author_id == worker_id))).all():
-            advance(session, target, project.settings)
+        if blocked:
+            _take_tasks_back(session, Lease.worker_id == worker_id)
+        advance(session, project.settings, Target.id.in_(select(Lease.target_id).filter_by(worker_id=worker_id)))
+    update_exports(project)
+
+
+def _take_tasks_back(session: Session, leases: ColumnElement[bool]) -> None:
+    for lease in session.scalars(select(Lease).where(leases, Lease.state == "held")).all():
+        release(lease.task)
 
 
 def _worker(session: Session, invitation: Invitation, worker_id: str) -> Worker:
@@ -83,8 +93,8 @@ def _worker(session: Session, invitation: Invitation, worker_id: str) -> Worker:
     return worker
 
 
-def _admitted(shift: Shift | None) -> Shift:
-    if shift is None or shift.invitation.revoked:
+def _admitted(shift: Shift | None, even_withdrawn: bool) -> Shift:
+    if shift is None or (shift.invitation.revoked and not even_withdrawn):
         raise DeniedError(NO_SUCH_LINK)
     if shift.worker.blocked:
         raise DeniedError("The owner of this project has ended your access.")

@@ -1,50 +1,51 @@
-"""Describe, verify, describe again: which task an object needs next."""
+"""Describe, verify, describe again: which tasks the objects need next."""
 
 import secrets
 
+from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
-from cross3dvg.annotation.schema import Target, Task, TaskKind, Text
+from cross3dvg.annotation.schema import Job, Lease, Target, TaskKind, Text
 from cross3dvg.annotation.settings import Settings
+from cross3dvg.annotation.tallies import AWAITS_AUDITOR, NEXT_TO_VERIFY, object_state
 
-PRIORITY: dict[TaskKind, int] = {"review": 0, "ground": 0, "verify": 1, "describe": 2}
+PRIORITY: dict[TaskKind, int] = {"ground": 0, "verify": 1, "review": 2, "describe": 3}
+"""Searches come first, since a worker who is shown an object may not search for it afterwards."""
 
 
-def advance(session: Session, target: Target, settings: Settings) -> None:
-    """Bring an object's state and its one open task in line with its descriptions. Safe to repeat."""
-    texts = [text for text in target.texts if text.author and not text.author.blocked]
-    if target.state not in ("dropped", "excluded"):
-        if sum(text.state == "accepted" for text in texts) >= settings.per_object:
-            target.state = "done"
-        else:
-            target.state = "set_aside" if target.failures >= settings.max_failures else "open"
+def advance(session: Session, settings: Settings, objects: ColumnElement[bool]) -> None:
+    """Open the tasks that these objects need, and close their others. Every change ends here; it is safe to repeat."""
+    unfinished = select(Target.id, NEXT_TO_VERIFY, Target.scan_id).where(objects, object_state(settings) == "open")
+    audited = select(Target.id, Text.id, Target.scan_id).join_from(Target, Text).where(objects, AWAITS_AUDITOR)
     # No text means "describe".
-    pending = next((text for text in texts if text.state == "pending"), None)
-    needs_task = target.state == "open"
-    for task in target.tasks:
-        if task.open and task.kind in ("describe", "verify"):
-            if needs_task and task.text is pending:
-                needs_task = False
-            else:
-                close(task)
-    if needs_task:
-        open_task(session, "verify" if pending else "describe", target, pending)
+    needed = {(target, text): scan for query in (unfinished, audited) for target, text, scan in session.execute(query)}
+    tasks = session.scalars(select(Job).join(Job.target).where(objects).order_by(Job.open.desc())).all()
+    for task in tasks:
+        # A description keeps its one task, with its kind and its skips. Each attempt to describe is a new one.
+        is_needed = (task.open or task.text_id is not None) and needed.pop((task.target_id, task.text_id), None)
+        task.open = bool(is_needed)
+        if task.leased_until and not task.open:
+            release(task)
+    for (target_id, text_id), scan_id in needed.items():
+        session.add(new_task("verify" if text_id else "describe", scan_id, target_id, text_id))
 
 
-def open_task(session: Session, kind: TaskKind, target: Target, text: Text | None) -> None:
+def new_task(kind: TaskKind, scan_id: str, target_id: int, text_id: int | None) -> Job:
     # Tasks of one kind come in random order: any other order would hint at the answer.
     rank = PRIORITY[kind] + secrets.SystemRandom().random()
-    session.add(Task(kind=kind, scan_id=target.scan_id, target=target, text=text, rank=rank, open=True))
+    return Job(kind=kind, scan_id=scan_id, target_id=target_id, text_id=text_id, rank=rank)
 
 
-def close(task: Task) -> None:
-    task.open = False
-    release(task)
-
-
-def release(task: Task) -> None:
+def release(task: Job) -> None:
     """Take the task from whoever holds it."""
     task.leased_until = 0
     for lease in task.leases:
         if lease.state == "held":
             lease.state = "expired"
+
+
+def start_afresh(session: Session, settings: Settings, objects: ColumnElement[bool]) -> None:
+    """The failures, flags and skips so far no longer hold these objects back."""
+    earlier = Lease.target_id.in_(select(Target.id).where(objects)) & Lease.state.in_(("done", "skipped"))
+    session.execute(update(Lease).where(earlier).values(forgiven=True))
+    advance(session, settings, objects)

@@ -28,6 +28,7 @@ def run(
     lease_minutes: float | None = None,
     min_words: int | None = None,
     model_check: Literal["on", "off"] | None = None,
+    hold_rooms: Literal["on", "off"] | None = None,
     database: str | None = None,
     access: Annotated[Access, tyro.conf.arg(name="")] = Access(rate=100),  # noqa: B008
     platforms: tuple[str, ...] = (),
@@ -49,6 +50,7 @@ def run(
         lease_minutes: Idle time after which a task may go to another worker; 15 at first.
         min_words: The shortest description; 4 at first.
         model_check: Show writers what else their draft fits; off at first. It biases a benchmark.
+        hold_rooms: Keep each room from workers until you have looked it over; off at first.
         database: An SQLite file or a postgresql:// URL, in place of SET/annotation.db.
         platforms: Sites besides Mechanical Turk that may frame the workers' page and take its form.
         model: A folder from 'train', in place of the bundled model.
@@ -59,7 +61,8 @@ def run(
     if scans or folder.is_file():
         add_scans(folder, scans, Grounder.load(model, appearance=not no_appearance), up=up, unit=unit)
     rules = {"per_object": per_object, "max_failures": max_failures, "lease_minutes": lease_minutes}
-    project = Project(folder, database, **rules, min_words=min_words, model_check=model_check and model_check == "on")
+    switches = {"model_check": model_check and model_check == "on", "hold_rooms": hold_rooms and hold_rooms == "on"}
+    project = Project(folder, database, **rules, min_words=min_words, **switches)
     with closing(project.database):
         if export is not None:
             exports.export(project, export)
@@ -67,6 +70,8 @@ def run(
             report = overview.report(project)
             print(json_module.dumps(report) if json else overview.summary(report))
             return
-        app = collect_app(project, SetRooms(project.set, partial(Grounder.load, model)), access, platforms)
+        app = collect_app(
+            project, SetRooms(project, partial(Grounder.load, model, appearance=False)), access, platforms
+        )
         with Listener(access) as listener:
             listener.run(app, "The owner's page", project.owner_token)
