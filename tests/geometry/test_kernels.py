@@ -1,6 +1,5 @@
 """Each compiled kernel against a plain reference."""
 
-
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st

@@ -1,6 +1,5 @@
 """The scans that an agent may reach, and their corrections. An agent gives names from this list, never paths."""
 
-import glob
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -31,11 +30,13 @@ class Shelf:
         self._locks = {name: RLock() for name in self.paths}
 
     def name_of(self, scan: str | None) -> str:
-        fitting = [
-            name for name, path in self.paths.items() if scan in (None, "", name) or path.match(glob.escape(scan or ""))
-        ]
-        if scan in self.paths or len(fitting) == 1:
-            return scan if scan in self.paths else fitting[0]
+        """From a name, or from the end of a listed path. With one scan, none is needed."""
+        if scan is not None and scan in self.paths:
+            return scan
+        parts = Path(scan or "").parts
+        fitting = [name for name, path in self.paths.items() if path.parts[len(path.parts) - len(parts) :] == parts]
+        if len(fitting) == 1:
+            return fitting[0]
         raise InputError(f"give `scan`, one of: {', '.join(self.paths)}")
 
     def scene(self, scan: str | None) -> Scene:

@@ -1,6 +1,7 @@
 """The room frame: metres, z up, walls along x and y."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
@@ -35,12 +36,12 @@ class RoomFrame:
             matrix[:3, 3] -= matrix[:3, :3] @ origin
         return cls(matrix, notes)
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """Metres in one unit of the input."""
         return float(np.linalg.norm(self.matrix[0, :3]))
 
-    @property
+    @cached_property
     def rotation(self) -> Float[np.ndarray, "3 3"]:
         return self.matrix[:3, :3] / self.scale
 

@@ -5,8 +5,8 @@ from jaxtyping import Float
 
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.geometry.kernels import inline, kernel
-from cross3dvg.grounding.live.voxel_map import PAGE, VoxelMap
-from cross3dvg.scans.frames.fusion import FARTHEST, VOXEL
+from cross3dvg.grounding.live.voxel_map import PAGE, VOXEL, VoxelMap
+from cross3dvg.scans.frames.fusion import FARTHEST
 
 MARGIN, MARGIN_PER_METRE = 0.05, 0.02
 """How far in front of a reading a voxel must lie: depth and poses both err more with distance."""
@@ -46,14 +46,14 @@ def _clear_frame(
         for slot in range(page * PAGE, min(page * PAGE + PAGE, count)):
             voxel = voxels[slot]
             distance = _dot(to_pixels, 2, voxel.point)
-            if voxel.support == 0 or not NEAREST < distance < FARTHEST:
+            if voxel.weight == 0 or not NEAREST < distance < FARTHEST:
                 continue
             x, y = _dot(to_pixels, 0, voxel.point) / distance + 0.5, _dot(to_pixels, 1, voxel.point) / distance + 0.5
             if not (reach <= x < width - reach and reach <= y < height - reach):
                 continue
             beyond = distance + MARGIN + MARGIN_PER_METRE * distance
             if depth[int(y), int(x)] > beyond and not _is_near_an_edge(depth, int(y), int(x), reach, beyond):
-                voxel.support -= 1
+                voxel.weight = 0
 
 
 @inline
@@ -84,12 +84,15 @@ def _clear_sweep(voxels: np.ndarray, count: int, pages: np.ndarray, rays: Points
             voxel = voxels[slot]
             x, y, z = voxel.point[0] - origin[0], voxel.point[1] - origin[1], voxel.point[2] - origin[2]
             squared = np.float64(x) * x + np.float64(y) * y + np.float64(z) * z
-            if voxel.support == 0 or not NEAREST**2 < squared < SWEEP_REACH**2 or (ray := shortest[_bin(x, y, z)]) < 0:
+            if voxel.weight == 0 or not NEAREST**2 < squared < SWEEP_REACH**2:
+                continue
+            ray = shortest[_bin(x, y, z)]
+            if ray < 0:
                 continue
             along = (np.float64(x) * rays[ray, 0] + y * rays[ray, 1] + z * rays[ray, 2]) / lengths[ray]
             margin = GRAZING_MARGIN * (MARGIN + MARGIN_PER_METRE * along)
-            if along + margin < lengths[ray] and squared - along**2 < (0.75 * VOXEL) ** 2:
-                voxel.support -= 1
+            if along + margin < lengths[ray] and squared - along**2 < (0.6 * VOXEL) ** 2:
+                voxel.weight = 0
 
 
 @inline

@@ -1,7 +1,7 @@
 """Bring a stream's objects up to date, by looking again only where the map has changed."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -19,11 +19,11 @@ from cross3dvg.models.protocol import Model
 from cross3dvg.objects.tables import STRUCTURE, Mask, ObjectTable
 from cross3dvg.scans.scan import Scan
 
-TILE = 0.4
-LEAST_NEWS, LEAST_CHANGED_SHARE = 25, 0.4
+TILE = 0.3
+LEAST_NEWS, LEAST_CHANGED_SHARE = 10, 0.6
 """A tile is stale with this many voxels of news, about a mug's worth, or when this share of its voxels has changed."""
-CONTEXT = 0.3
-"""Metres of surroundings that the finder sees with the stale tiles and the objects in them."""
+CONTEXT = 0.05
+"""The finder sees the stale tiles, the objects in them, and every tile that comes within this many metres."""
 WORTH_KEEPING_WHOLE, LONGEST_WHOLE = 0.2, 3.0
 GROWTH = 2.0
 """When the map has grown by this factor, the walls' direction is found again, and all its objects."""
@@ -32,6 +32,9 @@ LEVELLING_POINTS, LEVELLING_STRIDE = 40_000, 10
 SAME_OBJECT = 0.4
 KNOWN_STRUCTURE, STRUCTURE_PADDING = 0.6, 0.08
 SEEN_WHOLE = 0.08
+ON_THE_FLOOR = 0.05
+LEAST_GONE, CONFIDENT = 0.5, 0.4
+"""A confident object has left when this share of its voxels has been seen through."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ class Finding:
 
     def with_rows(self) -> ObjectTable:
         """The table, with masks that are rows of `scan`."""
-        masks = self.table.masks and tuple(partial(_rows_of_slots, self.slots, mask) for mask in self.table.masks)
+        masks = self.table.masks and tuple(partial(_rows_of_mask, self.slots, mask) for mask in self.table.masks)
         return replace(self.table, masks=masks)
 
 
@@ -65,6 +68,26 @@ def refresh(
     scan = _scan(snapshot, room)
     table = _by_slot(find_by_level(model, scan, room.floors), snapshot)
     return Finding(room, scan, snapshot.slots, table, len(snapshot.points)), np.ones(len(snapshot.is_news), bool)
+
+
+def remnants(earlier: Finding, snapshot: Snapshot) -> Int[np.ndarray, " remnants"]:
+    """The slots that objects which have left still hold, in places that no sensor has seen again."""
+    table, left = earlier.table, [np.zeros(0, np.intp)]
+    gone = earlier.room.to_room(snapshot.changed_points[snapshot.is_news & ~snapshot.has_come])
+    for row in np.flatnonzero((table.scores > CONFIDENT) & ~np.isin(table.labels, STRUCTURE)):
+        inside = ((gone > table.bounds[row, :3]) & (gone < table.bounds[row, 3:])).all(1)
+        if table.masks and inside.sum() >= LEAST_NEWS:
+            own = table.masks[row]()
+            rows = _rows_of_slots(snapshot.slots, own)
+            if len(rows) <= (1 - LEAST_GONE) * len(own) and inside.sum() >= LEAST_GONE * (len(own) - len(rows)):
+                left.append(
+                    snapshot.slots[rows[~_is_floor(earlier.room.to_room(snapshot.points[rows]), earlier.room.floors)]]
+                )
+    return np.concatenate(left)
+
+
+def _is_floor(points: Points, floors: Floors) -> Bool[np.ndarray, " points"]:
+    return np.abs(points[:, 2] - floors.levels[floors.levels_under(points)]) < ON_THE_FLOOR
 
 
 def nothing_yet(up: Direction) -> tuple[ObjectTable, RoomFrame]:
@@ -85,7 +108,8 @@ def _same_floors(earlier: RoomFrame, now: RoomFrame) -> Floors | None:
 def _in_stale_tiles(model: Model, snapshot: Snapshot, earlier: Finding) -> tuple[Finding, Bool[np.ndarray, " changes"]]:
     room, old = earlier.room, earlier.table
     scan = _scan(snapshot, room)
-    tiles = _Tiles(scan.points, room.to_room(snapshot.changed_points), snapshot.is_news)
+    changes = room.to_room(snapshot.changed_points)
+    tiles = _Tiles(scan.points, changes, snapshot.is_news, ~_is_floor(changes, room.floors))
     stale = tiles.bounds[tiles.is_stale]
     finding = replace(earlier, scan=scan, slots=snapshot.slots)
     if not len(stale):
@@ -109,7 +133,9 @@ def _in_stale_tiles(model: Model, snapshot: Snapshot, earlier: Finding) -> tuple
 class _Tiles:
     """The cubes that hold points or changes."""
 
-    def __init__(self, points: Points, changes: Float[np.ndarray, "changes 3"], is_news: np.ndarray) -> None:
+    def __init__(
+        self, points: Points, changes: Float[np.ndarray, "changes 3"], is_news: np.ndarray, matters: np.ndarray
+    ) -> None:
         origin, both = origin_around(np.zeros(3), TILE), np.vstack([points, changes])
         keys = keys_from(both, origin, TILE)
         distinct = np.unique(keys)
@@ -120,11 +146,15 @@ class _Tiles:
         lows = origin + np.floor((both[members] - origin) / TILE) * TILE
         self.bounds: Bounds = np.hstack([lows, lows + TILE])
         self.counts = np.bincount(self.of_point, minlength=len(distinct))
-        changed, news = (np.bincount(self.of_change, weights, len(distinct)) for weights in (None, is_news))
+        changed, news = (
+            np.bincount(self.of_change, weights, len(distinct)) for weights in (matters, matters & is_news)
+        )
         self.is_stale = (news >= LEAST_NEWS) | (changed >= np.maximum(LEAST_CHANGED_SHARE * self.counts, LEAST_NEWS))
 
 
-def _merged(old: ObjectTable, new: ObjectTable, stale: Bounds, unsearched: Bounds) -> ObjectTable:
+def _merged(
+    old: ObjectTable, new: ObjectTable, stale: Bounds, unsearched: Float[np.ndarray, "others 6"]
+) -> ObjectTable:
     """New objects take the place of old ones in the stale tiles. Walls and floors only gain pieces."""
     was_structure, is_structure = np.isin(old.labels, STRUCTURE), np.isin(new.labels, STRUCTURE)
     # What reaches past the searched part was not seen whole this time.
@@ -167,7 +197,7 @@ def _scan(snapshot: Snapshot, room: RoomFrame) -> Scan:
 
 
 def _by_slot(table: ObjectTable, snapshot: Snapshot) -> ObjectTable:
-    masks = table.masks and tuple(partial(_slots_of_rows, snapshot.slots, mask) for mask in table.masks)
+    masks = table.masks and tuple(cache(partial(_slots_of_rows, snapshot.slots, mask)) for mask in table.masks)
     return replace(table, masks=masks)
 
 
@@ -175,7 +205,10 @@ def _slots_of_rows(slots: np.ndarray, mask: Mask) -> np.ndarray:
     return slots[mask()]
 
 
-def _rows_of_slots(slots: np.ndarray, mask: Mask) -> np.ndarray:
-    own = mask()
+def _rows_of_mask(slots: np.ndarray, mask: Mask) -> np.ndarray:
+    return _rows_of_slots(slots, mask())
+
+
+def _rows_of_slots(slots: np.ndarray, own: np.ndarray) -> np.ndarray:
     rows = np.searchsorted(slots, own).clip(max=len(slots) - 1)
     return rows[slots[rows] == own]

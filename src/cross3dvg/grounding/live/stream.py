@@ -12,7 +12,7 @@ from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.indexing import by_shape
 from cross3dvg.grounding.live.clearing import clear_frame, clear_sweep
 from cross3dvg.grounding.live.readings import frame_of, position_of, sweep_of
-from cross3dvg.grounding.live.refreshing import Finding, nothing_yet, refresh
+from cross3dvg.grounding.live.refreshing import Finding, nothing_yet, refresh, remnants
 from cross3dvg.grounding.live.voxel_map import REACH, VoxelMap
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.grounding.threads import one_blas_thread
@@ -115,6 +115,10 @@ class Stream:
             snapshot = space.snapshot()
         if len(snapshot.points) < FEWEST_POINTS:
             return None
+        if self._finding is not None and len(ghosts := remnants(self._finding, snapshot)):
+            with self._changing:
+                space.clear(ghosts)
+                snapshot = space.snapshot()
         try:
             finding, taken_in = refresh(self._model, snapshot, self._up, self._finding)
         except InputError:

@@ -8,14 +8,13 @@ from jaxtyping import Bool, Float, Int, UInt8
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.geometry.kernels import inline, kernel
 from cross3dvg.geometry.voxels import AXIS_BITS, keys_from, origin_around
-from cross3dvg.scans.frames.fusion import VOXEL
 
+VOXEL = 0.035
+"""Coarser than for a finished capture: it averages out more noise, and halves the time of a refresh."""
 REACH = VOXEL * (2 ** (AXIS_BITS - 1) - 4)
-"""Metres from the first sensor position, about 20 km."""
+"""Metres from the first sensor position, about 36 km."""
 PAGE = 1024
 """Slots are filled in the order seen, so a page of them lies close together, and a sensor can skip far pages."""
-MOST_SUPPORT = 2
-"""A voxel goes when it has been seen through this many times running, or once if it was seen only once."""
 MOST_WEIGHT = 30
 """Means follow about this many of the latest readings."""
 GREY = 128
@@ -24,10 +23,8 @@ VOXEL_COLUMNS = np.dtype(
         ("key", np.int64),
         ("point", np.float32, 3),
         ("color", np.float32, 3),
-        ("last_seen", np.int32),
-        ("weight", np.uint8),
+        ("weight", np.uint8),  # Zero once it has been cleared.
         ("color_weight", np.uint8),
-        ("support", np.uint8),
         ("is_indexed", np.bool_),
     ]
 )
@@ -53,7 +50,7 @@ class VoxelMap:
     """Points are kept relative to `anchor`, since survey coordinates do not fit single precision."""
 
     def __init__(self, anchor: Float[np.ndarray, "3"]) -> None:
-        self.anchor, self.count, self._readings = anchor, 0, 0
+        self.anchor, self.count = anchor, 0
         self.voxels = np.zeros(0, VOXEL_COLUMNS)
         self._make_room(64 * PAGE)
 
@@ -61,11 +58,10 @@ class VoxelMap:
         """One reading's points, relative to the anchor."""
         if self.count + len(points) > len(self.voxels):
             self._make_room(self.count + len(points))
-        self._readings += 1
         points = np.ascontiguousarray(points, np.float32)
         keys = keys_from(points, origin_around(np.zeros(3), VOXEL), VOXEL)
         known = np.zeros((0, 3), np.uint8) if colors is None else np.ascontiguousarray(colors)
-        self.count = _insert(self.voxels, self._table, self.pages, self.count, keys, points, known, self._readings)
+        self.count = _insert(self.voxels, self._table, self.pages, self.count, keys, points, known)
 
     def pages_near(self, place: Float[np.ndarray, "3"], distance: float) -> Int[np.ndarray, " near"]:
         pages = self.pages[: -(-self.count // PAGE)]
@@ -76,14 +72,17 @@ class VoxelMap:
         slots, points, colors, colored, changed, is_news = _read(self.voxels, self._table, self.count)
         changes = self.voxels[changed]
         known = colors if 2 * colored > len(slots) else None
-        return Snapshot(slots, points, known, changed, changes["point"], changes["support"] > 0, is_news)
+        return Snapshot(slots, points, known, changed, changes["point"], changes["weight"] > 0, is_news)
+
+    def clear(self, slots: Int[np.ndarray, " cleared"]) -> None:
+        self.voxels["weight"][slots] = 0
 
     def mark_indexed(self, snapshot: Snapshot, changes: Bool[np.ndarray, " changes"]) -> None:
         self.voxels["is_indexed"][snapshot.changed_slots[changes]] = snapshot.has_come[changes]
 
     def drop_cleared(self) -> bool:
         """Free the slots that passers-by have left, once they are most of the map. True if slots were renumbered."""
-        kept = self.voxels["support"][: self.count] > 0
+        kept = self.voxels["weight"][: self.count] > 0
         if self.count - kept.sum() < max(kept.sum(), 64 * PAGE):
             return False
         self.voxels, self.count = self.voxels[: self.count][kept], int(kept.sum())
@@ -131,7 +130,6 @@ def _insert(
     keys: np.ndarray,
     points: Points,
     colors: np.ndarray,
-    reading: int,
 ) -> int:
     for row in range(len(keys)):
         place = _place_of(voxels, table, keys[row])
@@ -140,10 +138,8 @@ def _insert(
             _widen(pages, count, points[row])
             count += 1
         voxel = voxels[table[place]]
-        if voxel.support == 0:
-            voxel.weight = voxel.color_weight = 0
-        if voxel.last_seen != reading:
-            voxel.last_seen, voxel.support = reading, min(voxel.support + 1, MOST_SUPPORT)
+        if voxel.weight == 0:
+            voxel.color_weight = 0
         voxel.weight = min(voxel.weight + 1, MOST_WEIGHT)
         for axis in range(3):
             voxel.point[axis] += (points[row, axis] - voxel.point[axis]) / voxel.weight
@@ -163,14 +159,14 @@ def _read(
     live = colored = changes = 0
     for slot in range(count):
         voxel = voxels[slot]
-        if voxel.support > 0:
+        if voxel.weight > 0:
             slots[live] = slot
             for axis in range(3):
                 points[live, axis] = voxel.point[axis]
                 colors[live, axis] = voxel.color[axis] + 0.5 if voxel.color_weight else GREY
             live += 1
             colored += voxel.color_weight > 0
-        if (voxel.support > 0) != voxel.is_indexed:
+        if (voxel.weight > 0) != voxel.is_indexed:
             changed[changes], is_news[changes] = slot, not _touches_lasting(voxels, table, voxel.key)
             changes += 1
     return slots[:live], points[:live], colors[:live], colored, changed[:changes], is_news[:changes]
@@ -178,9 +174,10 @@ def _read(
 
 @inline
 def _touches_lasting(voxels: np.ndarray, table: np.ndarray, key: int) -> bool:
-    """Whether a voxel beside this one was there at the last look, and still is."""
-    for side in range(6):
-        other = table[_place_of(voxels, table, key + (1 - side % 2 * 2) * (1 << side // 2 * AXIS_BITS))]
-        if other >= 0 and voxels[other].is_indexed and voxels[other].support > 0:
-            return True
+    """Whether a voxel within two of this one was there at the last look, and still is."""
+    for step in (1, -1, 2, -2):
+        for axis in range(3):
+            other = table[_place_of(voxels, table, key + step * (1 << axis * AXIS_BITS))]
+            if other >= 0 and voxels[other].is_indexed and voxels[other].weight > 0:
+                return True
     return False
