@@ -108,12 +108,6 @@ def user_path(source: str | os.PathLike) -> Path:
     return Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib's raises for a name like "~scan.ply")
 
 
-def refuse_to_overwrite(source: Path, *outputs: Path | None) -> None:
-    for output in outputs:
-        if output and output.exists() and source.exists() and output.samefile(source):
-            raise InputError(f"{output}: that is the input, which would be lost; choose another name")
-
-
 def read_json(path: Path | str) -> Any:
     try:
         return json.loads(Path(path).read_bytes())

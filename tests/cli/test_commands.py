@@ -130,6 +130,7 @@ def test_a_saved_scene_is_corrected_in_place_and_followed(cli, table, tmp_path):
     assert {"desk bin", "window", "desk chair"}.isdisjoint(record["id"] for record in listed.values())
     assert listed["Dad's bed"]["oriented_box"]["rotation"][1][0] == pytest.approx(-0.5)
     assert listed["throne"]["approach"].keys() == {"position", "direction"}
+    assert "corrections would be lost" in cli("objects", table, "--save", saved)[2]
     assert "Moved: nothing" in cli("objects", table, "--previous", saved, "--details")[1]
 
 

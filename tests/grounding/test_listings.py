@@ -77,3 +77,9 @@ def test_any_finite_input_gives_finite_scores_or_a_message(grounder, strays, sca
         return
     json.dumps([scene.to_json(details=True), *(answer.to_json() for answer in answers)], allow_nan=False)
     assert all(0 <= match.score <= 1.001 for answer in answers for match in answer)
+
+
+def test_a_far_object_or_speaker_spoils_nothing(grounder):
+    scene = grounder.index([*demo_objects(), {"label": "plant", "center": [5e5, 4e6, 100], "size": [1, 1, 1]}])
+    assert scene.ground("the bed")[0].id == "bed"
+    assert scene.ground("the bed nearest to me", viewpoint=Viewpoint((1000, 0, 1)))[0].id == "bed"

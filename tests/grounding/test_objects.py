@@ -1,14 +1,19 @@
 """An object's points, turned box, front and approach."""
 
 import pickle
+from unittest import mock
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from cross3dvg import Box, Scene
 from cross3dvg.geometry.boxes import turn_about_z
 from cross3dvg.geometry.floors import Floors
 from cross3dvg.geometry.room_frame import RoomFrame
+from cross3dvg.grounding import cropping
 from cross3dvg.objects.tables import table_from_records
 from cross3dvg.scans.reading import read_scan
 from cross3dvg.scans.scan import Scan
@@ -110,3 +115,18 @@ def test_an_object_is_exported_in_the_inputs_coordinates(flat, tmp_path):
     bed = flat.ground("the bed")[0]
     flat.export(tmp_path / "bed.ply", bed.id)
     assert np.allclose(read_scan(tmp_path / "bed.ply").points, bed.points, atol=1e-3)
+
+
+@given(st.tuples(*[st.floats(-3, 3)] * 3), st.floats(0, 6), st.floats(0, 7), st.sampled_from([1, 200]))
+def test_a_large_scan_is_cropped_as_a_small_one(center, size, heading, scale):
+    scan = Scan(np.random.default_rng(0).uniform(-2, 2, (2000, 3)) * scale)
+    box = Box(np.array(center) * scale, np.array([size, size / 2, 3]) * scale, turn_about_z(heading))
+    with mock.patch.object(cropping, "FEW_POINTS", 0):
+        assert np.array_equal(cropping.rows_inside(scan, box, 0.1), np.flatnonzero(box.holds(scan.points, 0.1)))
+
+
+def test_a_room_plan_keeps_its_walls_thin(grounder):
+    turn = Rotation.from_euler("y", 30, degrees=True).as_matrix()
+    wall = {"id": "wall", "label": "wall", "center": [0, 1.25, 0], "size": [6, 2.5, 0.16], "rotation": turn}
+    box = grounder.index({"up": "+y", "unit": "m", "objects": [wall]}).object("wall").box
+    assert box.size == pytest.approx([6, 0.16, 2.5])

@@ -54,7 +54,7 @@ def test_changes_are_saved(grounder, today, tmp_path):
 def test_what_a_rescan_does_not_reach_has_not_gone(grounder, flat, cloud):
     bed, desk = flat.ground("the bed")[0], flat.ground("the desk")[0]
     nearby = cloud[np.linalg.norm(cloud[:, :3] - desk.box.center, axis=1) < 170]
-    later = grounder.index(nearby, up="y", unit="cm", previous=flat.rename(bed.id, "Mum's bed"))
+    later = grounder.index(nearby, previous=flat.rename(bed.id, "Mum's bed"))
     assert (later.changes.gone, later.changes.moved, later.object(bed.id).label) == ([], [], "Mum's bed")
 
 

@@ -61,3 +61,10 @@ def test_a_bad_table_names_its_cause(records, cause):
 )
 def test_synonyms_and_plurals_share_a_name(label, name):
     assert canonical(label) == name
+
+
+def test_a_turned_box_is_written_as_it_was_read():
+    turned = CHAIR | {"size": [2, 1, 1], "rotation": [[0.6, -0.8, 0], [0.8, 0.6, 0], [0, 0, 1]]}
+    table = table_from_records([turned, CHAIR | {"id": 4}], "objects.json")
+    assert table.to_records() == [turned, CHAIR | {"id": 4}]
+    assert table.bounds[0] == pytest.approx([0, 0.9, 0, 2, 3.1, 1])

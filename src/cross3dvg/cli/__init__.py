@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from cross3dvg.errors import InputError
+from cross3dvg.errors import InputError, RoomFrameError
 from cross3dvg.files import guarding_inputs
 
 # Only the chosen command's module is imported, which keeps start-up short.
@@ -74,7 +74,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         _dispatch(sys.argv[1:] if arguments is None else arguments)
     except InputError as error:
-        print(f"cross3dvg: {error}", file=sys.stderr)
+        flags = " (--up, --unit)" if isinstance(error, RoomFrameError) else ""
+        print(f"cross3dvg: {error}{flags}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -7,6 +7,9 @@ import tyro
 
 from cross3dvg.cli.options import USUAL_INDEXING, Indexing
 from cross3dvg.cli.output import print_objects, write_views
+from cross3dvg.errors import InputError
+from cross3dvg.files import user_path
+from cross3dvg.grounding.saved_scenes import has_corrections
 from cross3dvg.grounding.scene import Scene
 
 NamedBox = tuple[str, float, float, float, float, float, float]
@@ -74,6 +77,8 @@ def run(
         json: Print JSON, which every command opens in place of the scan.
         details: Add each object's oriented box, front and storey, and where to stand; in JSON, its indices too.
     """
+    if save:
+        _keep_corrections(save, scan, previous)
     scene = corrections.made_in(indexing.scene(scan, previous))
     ids = [scene.object(id).id for id in only]
     # The scene goes last, since it may replace the one that it came from, and a failed command must leave that be.
@@ -83,3 +88,9 @@ def run(
     elif corrections != NO_CORRECTIONS and not json:
         logging.getLogger(__name__).info("The corrections are not kept: add --save FILE.")
     print_objects(scene, ids, json, details)
+
+
+def _keep_corrections(save: Path, *sources: Path | None) -> None:
+    target = user_path(save).resolve()
+    if all(user_path(source).resolve() != target for source in sources if source) and has_corrections(target):
+        raise InputError(f"{save}: its corrections would be lost; carry them over with --previous {save}, or delete it")

@@ -5,6 +5,7 @@ from jaxtyping import Float
 from scipy import ndimage
 
 from cross3dvg.geometry.boxes import Bounds, Box, Points
+from cross3dvg.grounding.cropping import rows_inside
 from cross3dvg.grounding.details import LazyDetails
 from cross3dvg.objects.labels import canonical
 
@@ -43,7 +44,6 @@ class _Plan:
         return tuple(np.moveaxis(np.rint((places[..., :2] - self.origin) / CELL).astype(int), -1, 0))
 
     def add_points(self, points: Points) -> None:
-        points = points[((points[:, :2] > self.origin) & (points[:, :2] < self.places[-1, -1])).all(1)]
         heights = points[:, 2] - self.floor_height
         self.is_floor[self.cells(points[np.abs(heights) <= STEP_HEIGHT])] = True
         self.is_floor = ndimage.distance_transform_edt(~self.is_floor, CELL) <= FLOOR_GAP * self.is_floor.any()
@@ -97,7 +97,9 @@ def _plan_around(details: LazyDetails) -> _Plan:
     table, bounds = contents.table, details.box_in_room.bounds
     if contents.scan is not None:
         plan = _Plan(bounds, float(contents.room.floors.heights_under(bounds)))
-        plan.add_points(contents.scan.points)
+        low, high = plan.floor_height - STEP_HEIGHT, plan.floor_height + BODY_HEIGHT
+        searched = Box.from_bounds(np.array([*plan.origin, low, *plan.places[-1, -1], high]))
+        plan.add_points(contents.scan.points[rows_inside(contents.scan, searched, 0)])
         return plan
     is_sure = table.scores >= CONFIDENT * table.scores.max()
     is_near = ((table.bounds[:, :2] < bounds[3:5] + FARTHEST) & (table.bounds[:, 3:5] > bounds[:2] - FARTHEST)).all(1)

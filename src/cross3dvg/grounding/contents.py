@@ -11,11 +11,11 @@ from jaxtyping import Int
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Box, iou
 from cross3dvg.geometry.room_frame import RoomFrame
+from cross3dvg.grounding.cropping import rows_inside
 from cross3dvg.objects.records import ObjectId
-from cross3dvg.objects.tables import Mask, ObjectTable
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.scan import Scan
 
-CROP_MARGIN = 0.01
 DUPLICATE_IOU = 0.5
 DUPLICATE_SCORE = 1e-4
 """Other boxes around a corrected object would still answer to its old name, so they sink to this."""
@@ -121,12 +121,4 @@ def with_masks(table: ObjectTable, scan: Scan | None) -> ObjectTable:
     """Where a model does not know its objects' points, they are those in each box."""
     if scan is None or table.masks is not None:
         return table
-    return replace(table, masks=tuple(crop(scan, Box.from_bounds(bounds)) for bounds in table.bounds))
-
-
-def crop(scan: Scan, box: Box) -> Mask:
-    return partial(_rows_inside, scan, box)
-
-
-def _rows_inside(scan: Scan, box: Box) -> Int[np.ndarray, " members"]:
-    return np.flatnonzero(box.holds(scan.points, CROP_MARGIN))
+    return replace(table, masks=tuple(partial(rows_inside, scan, Box.from_bounds(bounds)) for bounds in table.bounds))

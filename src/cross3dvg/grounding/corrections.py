@@ -9,7 +9,8 @@ from jaxtyping import Int
 
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Box, enclosing
-from cross3dvg.grounding.contents import Contents, Correction, crop
+from cross3dvg.grounding.contents import Contents, Correction
+from cross3dvg.grounding.cropping import rows_inside
 from cross3dvg.objects.records import ObjectId
 from cross3dvg.objects.tables import LABEL_PROBABILITIES, LIKELY_LABELS, MAX_OBJECTS, ObjectTable
 from cross3dvg.scans.scan import Scan
@@ -50,7 +51,7 @@ def with_points(contents: Contents, id: ObjectId, box: Box, rows: Rows | None = 
     found, scan, row = contents.found, contents.scan, contents.found_rows[id]
     if scan is None:
         return contents
-    rows = crop(scan, box)() if rows is None else rows
+    rows = rows_inside(scan, box) if rows is None else rows
     masks, colors = found.masks or (), found.colors.copy()
     if scan.colors is not None and len(rows):
         colors[row] = scan.colors[rows].mean(0)

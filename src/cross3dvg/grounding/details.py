@@ -10,10 +10,11 @@ from jaxtyping import Float, Int
 
 from cross3dvg.geometry.boxes import Box, Points, centers
 from cross3dvg.grounding.contents import Contents
-from cross3dvg.grounding.facing import Level, facing, kind_with_front
+from cross3dvg.grounding.facing import Level, facing
 from cross3dvg.grounding.oriented_boxes import oriented_box
 from cross3dvg.grounding.results import KnownDetails
 from cross3dvg.models.protocol import Ranker
+from cross3dvg.objects.labels import kind_with_front
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class LazyDetails:
             return None
         guesses = self.ranker().facings
         guess = guesses[self.row] if guesses is not None and np.isfinite(guesses[self.row]).all() else None
-        room = centers(table.bounds) if scan is None else scan.points
+        room = scan or centers(table.bounds)[:, :2].mean(0)
         return facing(kind, self.box_in_room, self.points_in_room, room, guess)
 
     @property

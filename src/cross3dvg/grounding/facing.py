@@ -4,18 +4,13 @@ import numpy as np
 from jaxtyping import Float
 
 from cross3dvg.geometry.boxes import Box, Points
-from cross3dvg.objects.labels import canonical, plain
+from cross3dvg.grounding.cropping import rows_inside
+from cross3dvg.scans.scan import Scan
 
 Level = Float[np.ndarray, "2"]
 
 BACKED = frozenset({"armchair", "bed", "chair", "couch", "toilet"})
 """Their highest part is at the back."""
-FRONTED = """
-blackboard bookshelf cabinet clock closet copier cupboard desk dishwasher door dresser dryer fireplace keyboard laptop
-machine microwave mirror monitor nightstand oven piano picture printer radiator refrigerator screen shelf sink stove tv
-urinal vanity wardrobe whiteboard window
-"""
-WITH_FRONTS = BACKED.union(FRONTED.split())
 LEAST_LEAN = 0.12
 """How far a back must stand from the middle, as a share of the object's size."""
 CLOSE, AHEAD = 0.4, 1.3
@@ -24,17 +19,10 @@ WIDE_SIDE, GUESS = 0.7, 0.3
 """How much each counts beside the openness of a side."""
 
 
-def kind_with_front(label: str) -> str | None:
-    """By the last word too, so that "Dad's chair" is a chair."""
-    words = canonical(label).split()[-1:] + [canonical(word) for word in plain(label).split()[-1:]]
-    return next((word for word in words if word in WITH_FRONTS), None)
-
-
-def facing(kind: str, box: Box, points: Points | None, room: Float[np.ndarray, "_ 3"], guess: Level | None) -> Level:
+def facing(kind: str, box: Box, points: Points | None, room: Scan | Level, guess: Level | None) -> Level:
     """The outward direction of one of the box's sides.
 
-    `room` holds the scan's points or, where the object has no `points`, the other objects' middles. `guess` is the
-    model's, which goes by the layout alone.
+    `room` is the scan, or without one the room's middle. `guess` is the model's, which goes by the layout alone.
     """
     sides = np.vstack([box.rotation[:2, :2].T, -box.rotation[:2, :2].T])
     depths = np.tile(np.maximum(box.size[:2], 0.01), 2)
@@ -44,11 +32,14 @@ def facing(kind: str, box: Box, points: Points | None, room: Float[np.ndarray, "
             return sides[lean.argmax()]
     # A bed is deeper than it is wide; most other fronts are the wide side.
     merits = WIDE_SIDE * np.log(np.roll(depths, 1) / depths).clip(-1.5, 1.5) * (-1 if kind == "bed" else 1)
-    if points is None:
-        inwards = room[:, :2].mean(0) - box.center[:2]
+    if not isinstance(room, Scan):
+        inwards = room - box.center[:2]
         merits += sides @ inwards / max(np.linalg.norm(inwards), 1e-6)
     else:
-        near = room[Box(box.center, box.size + np.array([0, 0, 4]), box.rotation).holds(room, AHEAD)] - box.center
+        near = (
+            room.points[rows_inside(room, Box(box.center, box.size + np.array([0, 0, 1]), box.rotation), AHEAD)]
+            - box.center
+        )
         extents = zip(sides, depths, np.roll(depths, 1), strict=True)
         merits += [_openness(near, side, depth, width, box.size[2]) for side, depth, width in extents]
     return sides[(merits if guess is None else merits + GUESS * sides @ guess).argmax()]

@@ -74,7 +74,7 @@ class Grounder:
         """
         if previous is not None and not isinstance(previous, Scene):
             previous = self._open(previous, align, None, None, None)
-        scene = self._open(source, align, up, unit, frames)
+        scene = self._open(source, align, up, unit, frames, previous)
         return (scene if previous is None else scene.following(previous)).prepare()
 
     def live(self, up: Up = "z") -> "Stream":
@@ -83,7 +83,15 @@ class Grounder:
 
         return Stream(self.model, up)
 
-    def _open(self, source: Source, align: bool, up: Up | None, unit: Unit, frames: str | Path | None) -> Scene:
+    def _open(
+        self,
+        source: Source,
+        align: bool,
+        up: Up | None,
+        unit: Unit,
+        frames: str | Path | None,
+        previous: Scene | None = None,
+    ) -> Scene:
         name, listing = "objects", None
         if isinstance(source, str | os.PathLike):
             path = user_path(source)
@@ -101,6 +109,12 @@ class Grounder:
             room = room_of_table(source, align, up, unit)
             table = in_room_frame(source, room)
         else:
+            if align and previous is not None and previous.scan is not None:
+                # The coordinates are the same, and a part of a room is harder to judge than the whole.
+                up, unit = (
+                    previous.room.rotation[2] if up is None else up,
+                    previous.room.scale if unit is None else unit,
+                )
             return self._index_scan(source, align, up, unit, frames)
         if frames:
             raise InputError("frames need a scan; a table of objects has no points to project into them")

@@ -15,6 +15,7 @@ from scipy.spatial import KDTree
 from cross3dvg.geometry.boxes import Bounds, Box, Points, bounds_from, centers, iou, sizes, turn_about_z
 from cross3dvg.grounding.contents import Contents, Correction, Earlier
 from cross3dvg.grounding.corrections import with_points, with_row
+from cross3dvg.grounding.cropping import rows_inside
 from cross3dvg.objects.labels import canonical
 from cross3dvg.objects.records import ObjectId
 from cross3dvg.objects.tables import STRUCTURE
@@ -73,8 +74,8 @@ class _Sighting:
 
     def surroundings(self, row: int) -> Points:
         assert self.contents.scan is not None
-        box, points = Box.from_bounds(self.contents.found.bounds[row]), self.contents.scan.points
-        near = points[box.holds(points, SURROUNDINGS)]
+        box, scan = Box.from_bounds(self.contents.found.bounds[row]), self.contents.scan
+        near = scan.points[rows_inside(scan, box, SURROUNDINGS)]
         near = near[~box.holds(near, SAME_SURFACE)]
         return self._moved(near[:: len(near) // SAMPLES + 1])
 

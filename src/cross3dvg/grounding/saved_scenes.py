@@ -42,6 +42,13 @@ def is_saved_scene(path: Path) -> bool:
         return False
 
 
+def has_corrections(path: Path) -> bool:
+    try:
+        return path.is_file() and is_saved_scene(path) and bool(read_scene(path).corrections)
+    except InputError:
+        return False
+
+
 def write_scene(path: Path, contents: Contents) -> None:
     table, scan = contents.found, contents.scan
     header = {

@@ -21,9 +21,7 @@ from cross3dvg.grounding.contents import Contents, Correction, with_masks
 from cross3dvg.grounding.details import LazyDetails
 from cross3dvg.grounding.listings import listing_header, model_inputs
 from cross3dvg.grounding.oriented_boxes import tightest_box
-from cross3dvg.grounding.questions import MAX_SENTENCE_CHARACTERS as MAX_SENTENCE_CHARACTERS
 from cross3dvg.grounding.questions import check_question, in_room_frame
-from cross3dvg.grounding.questions import check_sentence as check_sentence
 from cross3dvg.grounding.results import Changes, KnownDetails, Match, Matches, MovedObject, SceneObject
 from cross3dvg.grounding.saved_scenes import write_scene
 from cross3dvg.models.protocol import Model, Ranker, Ranking
@@ -197,7 +195,7 @@ class Scene:
         """Write just these objects: as PLY, NPY, XYZ or CSV in the input's coordinates, or as GLB for a viewer."""
         from cross3dvg.grounding.object_export import write_objects
 
-        own = [self._contents.known_id(id) for id in ([ids] if isinstance(ids, int | str) else ids)]
+        own = [self._contents.known_id(id) for id in ([ids] if np.isscalar(ids) else ids)]
         write_objects(user_path(path), self._contents, own)
 
     def add_to_set(self, folder: str | Path, name: str | None = None) -> None:

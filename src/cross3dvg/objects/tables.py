@@ -11,8 +11,7 @@ from jaxtyping import Float, Int
 from cross3dvg.errors import InputError
 from cross3dvg.files import note_read, read_json
 from cross3dvg.geometry.boxes import Bounds, Box, centers, sizes
-from cross3dvg.objects.records import ObjectId as ObjectId
-from cross3dvg.objects.records import Record, parse_record
+from cross3dvg.objects.records import ObjectId, Record, parse_record
 
 STRUCTURE = ("wall", "floor", "ceiling")
 MAX_OBJECTS = 20_000
@@ -76,6 +75,8 @@ class ObjectTable:
         records = []
         for row, (center, size) in enumerate(zip(centers(self.bounds), sizes(self.bounds), strict=True)):
             record = {"id": self.ids[row], "label": self.labels[row], "center": center.tolist(), "size": size.tolist()}
+            if self.boxes and (box := self.boxes[row]):
+                record |= {name: values.tolist() for name, values in vars(box).items()}
             if np.isfinite(self.colors[row]).all():
                 record["rgb"] = self.colors[row].round().astype(int).tolist()
             if self.scores[row] < 1:
