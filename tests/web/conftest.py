@@ -1,4 +1,9 @@
+import os
+import shutil
+import socket
+import subprocess
 import threading
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +15,22 @@ from cross3dvg.web.access import Access
 from cross3dvg.web.server import Listener
 
 SMALL_LAPTOP = {"width": 900, "height": 640}
+NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
+NGINX_CONFIGURATION = """
+daemon off; master_process off; pid nginx.pid;
+events {{}}
+http {{
+  access_log off;
+  client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi;
+  uwsgi_temp_path uwsgi; scgi_temp_path scgi;
+  server {{
+    listen 127.0.0.1:{outer} ssl;
+    ssl_certificate site.crt; ssl_certificate_key site.key;
+    client_max_body_size 64k;
+    location / {{ proxy_pass http://127.0.0.1:{inner}; proxy_set_header X-Forwarded-For $remote_addr; }}
+  }}
+}}
+"""
 
 expect.set_options(timeout=30_000)
 
@@ -29,6 +50,23 @@ def serve():
             return listener.url
 
         yield start
+
+
+@pytest.fixture
+def proxy_ports(tmp_path):
+    """The proxy's, and the one that it passes requests to."""
+    if not (NGINX and shutil.which("openssl")):
+        pytest.skip("needs nginx and openssl")
+    with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
+        outer, inner = first.getsockname()[1], second.getsockname()[1]
+    certificate = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    subprocess.run([*certificate.split(), "-keyout", "site.key", "-out", "site.crt"], cwd=tmp_path, check=True)
+    (tmp_path / "nginx.conf").write_text(NGINX_CONFIGURATION.format(outer=outer, inner=inner))
+    with subprocess.Popen([NGINX, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
+        while proxy.poll() is None and not (tmp_path / "nginx.pid").exists():
+            time.sleep(0.05)
+        yield outer, inner
+        proxy.terminate()
 
 
 @pytest.fixture(scope="module")

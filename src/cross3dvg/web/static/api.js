@@ -2,6 +2,7 @@
 import { PlainError, make, withStorage } from "./dom.js";
 
 export const UNREACHABLE = 0;
+export const REFUSED = 422;
 const SECONDS = { json: 20, arrayBuffer: 180, blob: 180 };
 const WORTH_RETRYING = [UNREACHABLE, 429, 502, 503, 504];
 

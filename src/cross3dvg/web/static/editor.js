@@ -64,7 +64,13 @@ export class Editor {
     );
     this.list = make("ul.rows.compact", { "aria-label": "Objects" });
     section.classList.add("editor");
-    section.append(make("div.line", {}, this.addButton, this.undoButton), this.hint, this.problem, this.form, this.list);
+    section.append(
+      make("div.line", {}, this.addButton, this.undoButton),
+      this.hint,
+      this.problem,
+      this.form,
+      this.list,
+    );
   }
 
   /** Objects are `{id, label, center, size}`, with an optional `rotation`. A change in progress is kept. */
@@ -100,10 +106,11 @@ export class Editor {
     [this.#mode, this.#parts, this.#reshaped] = [mode, object ? [object.id] : [], false];
     this.#draft = mode === "change" ? { center: object.center, size: object.size, rotation: object.rotation } : null;
     if (mode !== "merge") this.name.value = object?.label ?? "";
+    if (object) this.viewer.reveal(object);
     say(this.problem, "");
     this.#writeBox();
     this.#render();
-    if (object) this.section.scrollIntoView({ block: "nearest" });
+    if (object) this.form.firstElementChild.scrollIntoView({ block: "nearest" });
     // On a phone, the keyboard would cover the room.
     if (mode !== "browse" && matchMedia("(pointer: fine)").matches) this.name.select();
   }
@@ -195,6 +202,9 @@ export class Editor {
     if (this.#mode === "add") return [];
     const mark = (kind) => (object) => ({ object, kind, label: object.label });
     const others = this.#objects.filter((object) => !this.#parts.includes(object.id) && !isStructure(object));
-    return [...this.#parts.map(this.#objectWith).map(mark("match")), ...others.slice(0, LISTED_OBJECTS).map(mark("name"))];
+    return [
+      ...this.#parts.map(this.#objectWith).map(mark("match")),
+      ...others.slice(0, LISTED_OBJECTS).map(mark("name")),
+    ];
   }
 }

@@ -3,7 +3,7 @@ import { byId, counted, dimensions, fill, make, percent, say } from "../dom.js";
 
 const VERDICTS = {
   found: ["One object fits.", "good"],
-  several: ["Several objects fit. Add what tells them apart.", "unsure"],
+  several: ["Several objects fit.", "unsure"],
   nothing: ["Nothing in this room fits.", "bad"],
 };
 const OUTLINED_SCORE = 0.03;
@@ -35,7 +35,10 @@ export function showAnswer(scan, choose) {
 
 function verdict({ refusal, answer, is_set: isSet }) {
   if (refusal) return [refusal, "bad"];
-  if (isSet && answer.selected.length > 1) return [`${counted(answer.selected.length, "object")} fit.`, "good"];
+  if (answer.selected.length > 1) {
+    const count = `${counted(answer.selected.length, "object")} fit.`;
+    return isSet ? [count, "good"] : [`${count} Add what tells them apart.`, "unsure"];
+  }
   const [words, tone] = VERDICTS[answer.verdict];
   return [answer.verdict === "nothing" && answer.matches.length ? `${words} These come closest.` : words, tone];
 }

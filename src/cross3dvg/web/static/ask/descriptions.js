@@ -12,7 +12,10 @@ export function showDescriptions(scan) {
   if (!source) return;
   const { sources } = scan.layout;
   if (`${[...byId("source").options].map(({ value }) => value)}` !== `${sources}`) {
-    fill(byId("source"), sources.map((name) => new Option(name, name)));
+    fill(
+      byId("source"),
+      sources.map((name) => new Option(name, name)),
+    );
   }
   byId("source").value = source;
   byId("tally").textContent = list ? tally(list, description) : "Asking every description…";

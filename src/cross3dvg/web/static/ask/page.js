@@ -1,5 +1,5 @@
 // The Ask page. Events change the state of the current scan and call `update`; `render` draws that state and no other.
-import { Api } from "../api.js";
+import { Api, REFUSED } from "../api.js";
 import { byId, counted, dimensions, fill, make, plainly, singly } from "../dom.js";
 import { Editor } from "../editor.js";
 import { Photos } from "../photos.js";
@@ -26,6 +26,7 @@ const working = new Set(); // The scans that have a request on its way.
 let menu = null;
 let menusAsked = 0;
 let scan = null;
+let refused = null; // The scan whose last request the server turned down.
 let correcting = false;
 let indexing = ""; // The name of what the server is opening for this page.
 let uploading = Promise.resolve();
@@ -52,6 +53,8 @@ async function refreshMenu(wanted) {
     forget(name);
   }
   if (!entry || name !== scan?.name) return choose((entry ?? menu.scans[0]).name);
+  // Asking again mends a lost connection, but not a refusal.
+  if (scan === refused && scan.version === entry.version) return render();
   scan.version = entry.version;
   return update();
 }
@@ -70,11 +73,11 @@ async function update() {
   working.add(mine);
   try {
     while (mine === scan && (await mine.step())) render();
-    trouble = "";
+    if (mine === scan) [trouble, refused] = ["", null];
   } catch (error) {
     mine.dropStaleAnswer();
     if (error.status === NOT_FOUND) await refreshMenu().catch(noteTrouble);
-    if (mine === scan) trouble = plainly(error);
+    if (mine === scan) [trouble, refused] = [plainly(error), error.status === REFUSED ? mine : null];
   }
   working.delete(mine);
   render();
@@ -102,7 +105,11 @@ function render() {
 
 function renderMenu() {
   const names = menu.scans.map(({ name }) => name);
-  if (changed("menu", JSON.stringify(names))) fill(byId("scan"), names.map((name) => new Option(name, name)));
+  if (changed("menu", JSON.stringify(names)))
+    fill(
+      byId("scan"),
+      names.map((name) => new Option(name, name)),
+    );
   if (changed("chosen scan", scan, drawn.menu[0])) byId("scan").value = scan.name;
   byId("close").hidden = !menu.scans.find(({ name }) => name === scan.name)?.closable;
   byId("open").hidden = !menu.uploads.limit;
@@ -115,8 +122,10 @@ function renderRoom() {
   const layout = scan.isReady ? scan.layout : null;
   byId("stage").classList.toggle("blank", !layout);
   if (layout && changed("points", scan.points)) {
+    // A live scan, or a table that is being corrected, is drawn anew under a camera that stays.
+    const pose = changed("room", scan, layout.opening) ? scan.kept.pose : viewer.pose();
     viewer.show(scan.points, []);
-    viewer.restore(scan.kept.pose);
+    viewer.restore(pose);
     scan.speaker = viewer.speaker();
   }
   viewer.announce(indexing ? `Finding the objects in ${indexing}…` : layout || trouble ? "" : `Opening ${scan.name}…`);
@@ -129,10 +138,17 @@ function renderRoom() {
     return make("li", {}, make("button.row", { onclick: () => pick(object) }, object.label, size));
   };
   fill(byId("objects"), things.slice(0, LISTED_OBJECTS).map(row));
-  fill(byId("notes"), notes.map((note) => make("li", {}, note)));
+  fill(
+    byId("notes"),
+    notes.map((note) => make("li", {}, note)),
+  );
+  Object.assign(byId("show-notes"), { textContent: counted(notes.length, "note"), hidden: !notes.length });
   byId("reopen").hidden = !layout?.can_reopen;
   byId("about").hidden = !notes.length && !layout?.can_reopen;
-  fill(byId("examples"), suggestions.map((text) => make("button", { onclick: () => type(text) }, text)));
+  fill(
+    byId("examples"),
+    suggestions.map((text) => make("button", { onclick: () => type(text) }, text)),
+  );
   photos.show(null);
 }
 
@@ -150,7 +166,9 @@ function renderTabs() {
   byId("correct").ariaPressed = byId("asking").hidden = correcting;
   const layout = scan.isReady ? scan.layout : null;
   if (changed("editing", correcting, scan, scan.layout?.opening)) editor.hide();
-  if (changed("editor", layout, correcting) && layout && correcting) editor.show(layout.confident, layout.can_undo);
+  if (changed("editor", layout, correcting, scan.points) && layout && correcting) {
+    editor.show([...layout.things, ...layout.structure], layout.can_undo);
+  }
   viewer.lightMembers((layout && !correcting && scan.members?.grid) || null);
   if (!layout || correcting) return;
   viewer.objects = layout.things;
@@ -234,7 +252,7 @@ const action = (work) => async (event) => {
 };
 
 byId("scan").onchange = ({ target }) => {
-  complaint = "";
+  complaint = trouble = "";
   choose(target.value);
 };
 byId("problem").lastElementChild.onclick = action(() => (complaint = trouble = ""));
@@ -244,6 +262,11 @@ sentence.onkeydown = (event) => {
 };
 byId("ask").onclick = action(() => (correcting = false));
 byId("correct").onclick = action(() => (correcting = true));
+byId("show-notes").onclick = () => {
+  correcting = false;
+  render();
+  byId("about").scrollIntoView({ block: "nearest" });
+};
 byId("source").onchange = ({ target }) => showDescription({ source: target.value, number: 0 });
 byId("previous").onclick = () => showDescription({ number: scan.kept.number - 1 });
 byId("next").onclick = () => showDescription({ number: scan.kept.number + 1 });
@@ -264,7 +287,8 @@ byId("reopen").onclick = action(async () => {
 byId("close").onclick = singly(
   action(async () => {
     const { name, path, layout } = scan;
-    if (layout?.is_corrected && !confirm(`Close ${name}? Corrections that you have not downloaded will be lost.`)) return;
+    if (layout?.is_corrected && !confirm(`Close ${name}? Corrections that you have not downloaded will be lost.`))
+      return;
     await api.send("DELETE", path);
     forget(name);
     complaint = "";

@@ -1,4 +1,5 @@
 // All that the Ask page knows about one scan. What the user chose is in `kept`; `step` fetches whatever follows from it.
+import { REFUSED } from "../api.js";
 import { withStorage } from "../dom.js";
 import { Matrix4, Vector3 } from "../vendor/three.js";
 import { isStructure } from "../viewer/viewer.js";
@@ -9,7 +10,6 @@ const DEEP_TOP = 100; // A chosen runner-up may drop far down the list when the 
 const SHOWN_SCORE = 0.005;
 const CONFIDENT_SHARE = 0.3; // Of the best object's score. Doubtful boxes can still be matches, but are not listed.
 const MOST_LIT = 500;
-const REFUSED = 422;
 
 /** The sentence, the chosen match's id, the camera, and the description file and its place in it. */
 const blank = () => ({ text: "", chosen: null, pose: null, source: null, number: 0, typed: false, opening: null });
@@ -31,7 +31,7 @@ export class Scan {
   inspected = null;
   /** The server's newest version that the page has heard of. */
   version = null;
-  #drawing = null;
+  #drawn = null; // The layout that the points came with.
   #reply = null;
   #descriptions = null;
   #members = null;
@@ -52,9 +52,10 @@ export class Scan {
   async step() {
     if (!this.layout || this.version !== this.layout.version) {
       this.#take(await this.api.get(`${this.path}/room`, "json", OPENING));
-    } else if (this.#drawing !== this.layout.drawing) {
+    } else if (this.#drawn?.drawing !== this.layout.drawing) {
+      const { layout } = this;
       const points = await this.api.get(`${this.path}/points`, "arrayBuffer");
-      [this.points, this.#drawing, this.speaker] = [points, this.layout.drawing, null];
+      [this.points, this.#drawn] = [points, layout];
     } else if (this.source && !this.descriptions) {
       const [key, query] = [this.#keyOf(this.source), new URLSearchParams({ source: this.source })];
       this.#descriptions = { key, list: await this.api.get(`${this.path}/descriptions?${query}`, "json", OPENING) };
@@ -62,7 +63,10 @@ export class Scan {
       await this.#ask();
     } else if (this.layout.has_points && this.lit.length && !this.members) {
       const [key, ids] = [this.#keyOf(this.lit), this.lit.slice(0, MOST_LIT)];
-      this.#members = { key, grid: await this.api.send("POST", `${this.path}/members`, { ids }, { form: "arrayBuffer" }) };
+      this.#members = {
+        key,
+        grid: await this.api.send("POST", `${this.path}/members`, { ids }, { form: "arrayBuffer" }),
+      };
     } else return false;
     return true;
   }
@@ -72,9 +76,9 @@ export class Scan {
     if (this.isAnswerDue) this.#reply = null;
   }
 
-  /** Whether the points on hand are those of the layout. */
+  /** Whether the points on hand are of the layout's room. */
   get isReady() {
-    return Boolean(this.layout) && this.#drawing === this.layout.drawing;
+    return Boolean(this.layout) && this.#drawn?.opening === this.layout.opening;
   }
 
   objectWith = (id) => this.layout.byId.get(id);
@@ -152,11 +156,14 @@ export class Scan {
   #keyOf = (wish) => JSON.stringify([this.layout?.version, wish]);
 
   #take(layout) {
-    const best = layout.objects.reduce((most, { score = 1, corrected }) => (corrected ? most : Math.max(most, score)), 0);
+    const best = layout.objects.reduce(
+      (most, { score = 1, corrected }) => (corrected ? most : Math.max(most, score)),
+      0,
+    );
     const confident = layout.objects.filter(({ score = 1 }) => score >= CONFIDENT_SHARE * best);
     this.layout = {
       ...layout,
-      confident,
+      structure: confident.filter(isStructure),
       things: confident.filter((object) => !isStructure(object)),
       byId: new Map(layout.objects.map((object) => [object.id, object])),
       toInput: new Matrix4().set(...layout.matrix.flat()).invert(),

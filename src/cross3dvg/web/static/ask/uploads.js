@@ -1,8 +1,8 @@
 // From what the user dropped or chose to open scans. A file is `{path, file}`, with its path from the top of the drop.
+import { REFUSED } from "../api.js";
 import { PlainError, byId, plainly, say } from "../dom.js";
 import { OPENING } from "./scan.js";
 
-const REFUSED = 422;
 const MIB = 2 ** 20;
 
 const suffixOf = ({ path }) => path.slice(path.lastIndexOf(".")).toLowerCase();
@@ -29,7 +29,7 @@ async function filesUnder(entry, path) {
   if (entry.isFile) return [{ path, file: await new Promise((resolve, reject) => entry.file(resolve, reject)) }];
   const [reader, found] = [entry.createReader(), []];
   // Each call gives a hundred entries at most.
-  for (let batch; (batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) {
+  for (let batch; (batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length;) {
     const shown = batch.filter(({ name }) => !name.startsWith("."));
     found.push(...(await Promise.all(shown.map((child) => filesUnder(child, `${path}/${child.name}`)))).flat());
   }
@@ -48,7 +48,9 @@ export async function withReading(name, cause, attempt) {
     await new Promise((resolve) => (dialog.onclose = resolve));
     if (!dialog.returnValue) return null;
     try {
-      return await attempt(Object.fromEntries([...new FormData(dialog.firstElementChild)].filter(([, value]) => value)));
+      return await attempt(
+        Object.fromEntries([...new FormData(dialog.firstElementChild)].filter(([, value]) => value)),
+      );
     } catch (error) {
       if (!error.refusal?.needs) throw error;
       cause = error.message;
@@ -74,10 +76,17 @@ export class Uploads {
     for (const scan of scans) await this.#attempt(() => this.#openOne(scan.path, [scan, ...companions]));
     if (!scans.length && loose.length) {
       const frames = loose.map(({ path, file }) => ({ path: `frames/${path}`, file }));
-      await this.#attempt(() => (loose.length > 1 ? this.#openOne("frames", frames) : this.#openOne(loose[0].path, loose)));
+      await this.#attempt(() =>
+        loose.length > 1 ? this.#openOne("frames", frames) : this.#openOne(loose[0].path, loose),
+      );
     }
     for (const name of new Set(folders.map(topOf))) {
-      await this.#attempt(() => this.#openFolder(name, folders.filter((file) => topOf(file) === name)));
+      await this.#attempt(() =>
+        this.#openFolder(
+          name,
+          folders.filter((file) => topOf(file) === name),
+        ),
+      );
     }
   }
 
@@ -106,7 +115,8 @@ export class Uploads {
     const form = new FormData();
     for (const { path, file } of files) form.append("files", file, path);
     const body = files.length === 1 && isLoose(files[0]) ? files[0].file : form;
-    const send = (reading) => this.api.send("POST", `/api/scans?${new URLSearchParams({ name, ...reading })}`, body, OPENING);
+    const send = (reading) =>
+      this.api.send("POST", `/api/scans?${new URLSearchParams({ name, ...reading })}`, body, OPENING);
     this.announce(name);
     const result = await send({}).catch((error) => {
       if (!error.refusal?.needs) throw error;

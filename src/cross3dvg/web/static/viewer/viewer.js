@@ -156,14 +156,19 @@ export class Viewer {
     this.#atHome = false;
   }
 
-  /** The storey, and the camera unless it shows the whole room, as plain data that `restore` takes. */
+  /** The storey, the cut, and the camera unless it shows the whole room, as plain data that `restore` takes. */
   pose() {
     const camera = { position: this.camera.position.toArray(), target: this.controls.target.toArray() };
-    return { storey: this.storeyMenu.selectedIndex, ...(this.#atHome ? {} : camera) };
+    return {
+      storey: this.storeyMenu.selectedIndex,
+      cut: this.cutSlider.valueAsNumber,
+      ...(this.#atHome ? {} : camera),
+    };
   }
 
   restore(pose) {
     if (this.#storeys[pose?.storey]) this.#showStorey(pose.storey);
+    if (pose?.cut) this.cutSlider.value = pose.cut;
     if (!pose?.target) return this.home();
     const target = new Vector3(...pose.target);
     this.#look(target, new Vector3(...pose.position).sub(target), 1);
