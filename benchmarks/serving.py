@@ -1,6 +1,6 @@
-"""What `cross3dvg serve` adds: HTTP's cost for a sentence, and the wait for a million-point scan to be on screen.
+"""What `cross3dvg serve` adds: HTTP's cost for a sentence and an edit, and the wait for a million-point scan to be on screen.
 
-python benchmarks/serving.py [--scan FILE]
+python benchmarks/serving.py [--scan FILE] [--no-browser]
 """
 
 import json
@@ -28,13 +28,13 @@ SENTENCES = 300
 DROPS = 3
 
 
-def measure(scan: Path | None = None) -> dict[str, float]:
+def measure(scan: Path | None = None, browser: bool = True) -> dict[str, float]:
     """Medians, on `scan` or else the demo room, resampled to a million points."""
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "million.ply")
         write_scan(file, _million(demo_room() if scan is None else read_scan(scan)))
         with served("serve", file) as server:
-            return _sentence_times(server.url, file) | _screen_times(server.url, file)
+            return _sentence_times(server.url, file) | (_screen_times(server.url, file) if browser else {})
 
 
 def _million(scan: Scan) -> Scan:
@@ -56,14 +56,23 @@ def _sentence_times(url: str, file: Path) -> dict[str, float]:
     texts = [f"{text} in room {number}" for number in range(SENTENCES) for text in DEMO_SENTENCES][:SENTENCES]
     with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
 
-        def post(text: str) -> object:
-            body = json.dumps({"scan": file.stem, "text": text}).encode()
-            connection.request("POST", "/api/ground", body, {"Content-Type": "application/json"})
-            return json.load(connection.getresponse())["matches"]
+        def post(path: str, key: str, **body: object) -> object:
+            connection.request("POST", f"/api/{path}", json.dumps(body).encode(), {"Content-Type": "application/json"})
+            return json.load(connection.getresponse())[key]
 
-        direct = 1000 * statistics.median(_seconds(partial(scene.ground, text)) for text in texts)
-        over_http = 1000 * statistics.median(_seconds(partial(post, text)) for text in texts)
-    return {"sentence_ms": direct, "sentence_over_http_ms": over_http, "http_overhead_ms": over_http - direct}
+        def rename(label: str) -> object:
+            edit = {"kind": "rename", "id": scene.objects[0].id, "label": label}
+            return post(f"scans/{file.stem}/edits", "id", edits=[edit])
+
+        actions = {
+            "sentence_ms": scene.ground,
+            "sentence_over_http_ms": lambda text: post("ground", "matches", scan=file.stem, text=text),
+            "rename_over_http_ms": rename,
+        }
+        return {
+            name: 1000 * statistics.median(_seconds(partial(action, text)) for text in texts)
+            for name, action in actions.items()
+        }
 
 
 def _screen_times(url: str, file: Path) -> dict[str, float]:

@@ -302,11 +302,11 @@ byId("file").onchange = action(({ target }) => {
   return files.length && upload(files);
 });
 addEventListener("keydown", (event) => event.key === "Escape" && pick(null));
-addEventListener("dragover", (event) => {
+document.ondragenter = document.ondragover = (event) => {
   if (!event.dataTransfer.types.includes("Files")) return;
   event.preventDefault();
   byId("drop").hidden = !menu?.uploads.limit;
-});
+};
 byId("drop").ondragleave = () => (byId("drop").hidden = true);
 addEventListener(
   "drop",
