@@ -12,7 +12,7 @@ Vector = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 
 
 class Speaker(BaseModel):
-    """Where the speaker is, for "on my left", in the scan's own frame and units."""
+    """Where the speaker is, for "on my left", in the scan's own coordinates and unit."""
 
     position: Vector
     direction: Vector | None = Field(None, description="Towards the middle of the room when left out.")
@@ -34,7 +34,7 @@ class Question(BaseModel):
 
 
 class Box(BaseModel):
-    """In the scan's own frame and units. The sides, of lengths `size`, follow the columns of `rotation`."""
+    """In the scan's own coordinates and unit. The sides, of lengths `size`, follow the columns of `rotation`."""
 
     corners: Annotated[list[Vector], Field(min_length=8, max_length=8)]
     center: Vector

@@ -19,7 +19,7 @@ from cross3dvg.web.app import Json
 from cross3dvg.web.edits import Edits
 from cross3dvg.web.library import Library
 from cross3dvg.web.open_scan import OpenScan, Origin
-from cross3dvg.web.uploads import UPLOAD_SUFFIXES, hiding, plain_name, receive
+from cross3dvg.web.uploads import UPLOAD_SUFFIXES, hiding, plain_name, receive, without
 
 BYTES = {"type": "string", "format": "binary"}
 FILES = {"type": "object", "properties": {"files": {"type": "array", "items": BYTES}}}
@@ -89,11 +89,12 @@ async def upload_scan(
         scene = library.index(origin)
         scene = scene.following(earlier.state().scene) if earlier else scene
         stem = plain_name(origin.path.name if origin.path.is_dir() else origin.path.stem)
-        opened = {"scan": library.add_scene(stem, scene, origin=origin, folder=folder), "notes": scene.notes}
+        notes = [without(folder, note) for note in scene.notes]
+        opened = {"scan": library.add_scene(stem, scene, origin=origin, folder=folder), "notes": notes}
         return Json(opened | ({"changes": scene.changes.to_json()} if earlier and scene.changes else {}), 201)
 
     try:
-        with hiding(folder.name):
+        with hiding(folder):
             path = await receive(request, name, Path(folder.name))
             return await run_in_threadpool(open_scan, Origin(path, {"up": up, "unit": unit}))
     except BaseException:
@@ -110,7 +111,7 @@ def close_scan(scan: str, library: Scans) -> None:
 @routes.put("/scans/{scan}/reading", status_code=204)
 def read_again(scan: Named, reading: shapes.Reading, library: Scans, opening: Opening = None) -> None:
     """Index the scan's file again with this up axis and unit."""
-    with hiding(scan.folder.name if scan.folder else None):
+    with hiding(scan.folder):
         scan.reopen(library.index, opening, **reading.model_dump())
 
 
@@ -162,6 +163,6 @@ def download_scene(scan: Named) -> Response:
 
 def _download(name: str, write: Callable[[Path], None]) -> Response:
     folder = TemporaryDirectory(prefix="cross3dvg-")
-    with hiding(folder.name):
+    with hiding(folder):
         write(path := Path(folder.name, name))
     return FileResponse(path, filename=name, background=BackgroundTask(folder.cleanup))

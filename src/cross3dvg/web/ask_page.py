@@ -24,7 +24,7 @@ from cross3dvg.web.display import encode_members
 from cross3dvg.web.edits import Id
 from cross3dvg.web.library import Library
 from cross3dvg.web.open_scan import OpenScan, Origin, State
-from cross3dvg.web.uploads import UPLOAD_SUFFIXES
+from cross3dvg.web.uploads import UPLOAD_SUFFIXES, without
 
 routes = APIRouter(prefix="/api", include_in_schema=False)
 
@@ -115,7 +115,7 @@ def _layout(scan: OpenScan, state: State) -> dict[str, Any]:
         "version": state.version,
         "objects": [record | {"corrected": record["id"] in scene.corrections} for record in state.room.objects()],
         "matrix": scene.room.matrix.tolist(),
-        "notes": scene.notes,
+        "notes": [without(scan.folder, note) for note in scene.notes],
         "has_points": scene.scan is not None,
         "has_photos": state.room.has_photos,
         "is_corrected": bool(scene.corrections),
@@ -155,7 +155,7 @@ def _judged(description: Description, truths: ObjectTable, scene: Scene, library
         return shown
     truth = truths.bounds[rows[0]]
     # A set's scan is only shifted into the room frame, so the box keeps its size.
-    center = scene.room.to_room(centers(truth))
+    center = scene.room.to_room(centers(truth)[None])[0]
     shown["truth"] = {"label": truths.labels[rows[0]], "center": center.tolist(), "size": sizes(truth).tolist()}
     try:
         matches = library.ground(scene, description.text, 1, viewpoint)

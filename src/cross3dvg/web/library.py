@@ -143,7 +143,7 @@ class Library:
         with self.indexing:
             if not dataset.scan_path(scan_id).is_file():
                 return self.grounder.index(dataset.table(scan_id), align=False)
-            scan = replace(dataset.labelled_scan(scan_id)[0], frames=dataset.frames(scan_id))
+            scan = replace(dataset.scan(scan_id), frames=dataset.frames(scan_id))
             return self.grounder.index(scan, align=False)
 
 

@@ -13,7 +13,7 @@ from fastapi import HTTPException
 
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.grounding.scene import Scene
-from cross3dvg.web.room import Room
+from cross3dvg.web.room import ShownRoom
 
 UNDO_STEPS = 100
 
@@ -33,7 +33,7 @@ class State:
     """A page compares the tokens with those it holds, and so knows what to fetch again."""
 
     scene: Scene
-    room: Room
+    room: ShownRoom
     opening: str
     """Changes when the ids come to mean other objects."""
     drawing: str
@@ -45,7 +45,7 @@ class State:
 
     @classmethod
     def of(cls, scene: Scene, token: str) -> "State":
-        return cls(scene, Room(scene.scan, scene.table, scene.room.floors), token, token, token)
+        return cls(scene, ShownRoom(scene.scan, scene.table, scene.room.floors), token, token, token)
 
     def with_objects_of(self, scene: Scene, earlier: tuple[Scene, ...]) -> "State":
         version = new_token()

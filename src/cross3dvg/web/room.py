@@ -25,7 +25,7 @@ KEPT_VIEWS = 16
 """A rendered view keeps its picture."""
 
 
-class Room:
+class ShownRoom:
     """The scan and the table are in the room frame."""
 
     def __init__(self, scan: Scan | None, table: ObjectTable, floors: Floors | None = None) -> None:
@@ -35,10 +35,10 @@ class Room:
         # Pages often arrive together; the second waits for the first one's work.
         self._encoding = threading.Lock()
 
-    def with_table(self, table: ObjectTable) -> "Room":
+    def with_table(self, table: ObjectTable) -> "ShownRoom":
         """The same room with other objects. What was made from its scan is not made again."""
         if self.scan is None:
-            return Room(None, table, self.floors)
+            return ShownRoom(None, table, self.floors)
         room = copy.copy(self)
         room.table = table
         return room

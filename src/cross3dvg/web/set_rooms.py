@@ -18,7 +18,7 @@ from cross3dvg.grounding.scene import Scene
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.scan import Scan
 from cross3dvg.web.edits import Add, Edits
-from cross3dvg.web.room import Room
+from cross3dvg.web.room import ShownRoom
 
 KEPT_ROOMS = 16
 UNDO_STEPS = 50
@@ -38,7 +38,7 @@ class SetRooms:
     def table(self, scan_id: str) -> ObjectTable:
         return self._table(scan_id, self.project.version(scan_id))
 
-    def room(self, scan_id: str) -> Room:
+    def room(self, scan_id: str) -> ShownRoom:
         # Workers often arrive in a room together; it is read once.
         with self._reading:
             return self._room(scan_id).with_table(self.table(scan_id))
@@ -80,10 +80,10 @@ class SetRooms:
         table = self.project.table(scan_id)
         return table.take(np.argsort(table.ids))
 
-    def _read_room(self, scan_id: str) -> Room:
+    def _read_room(self, scan_id: str) -> ShownRoom:
         dataset = self.project.set
         scan = replace(dataset.scan(scan_id), frames=dataset.frames(scan_id))
-        return Room(scan, self.table(scan_id), _floors_of(scan))
+        return ShownRoom(scan, self.table(scan_id), _floors_of(scan))
 
     def _index(self, scan_id: str, version: str) -> Scene:
         return self.grounder().index(self._table(scan_id, version), align=False)

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
@@ -45,14 +46,17 @@ async def receive(request: Request, name: str, folder: Path) -> Path:
     return path
 
 
-@contextmanager
-def hiding(folder: str | None) -> Iterator[None]:
+def without(folder: TemporaryDirectory[str] | None, message: str) -> str:
     """Messages name an upload as its sender knows it."""
+    return message.replace(folder.name + os.sep, "") if folder else message
+
+
+@contextmanager
+def hiding(folder: TemporaryDirectory[str] | None) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if folder:
-            error.args = (str(error).replace(folder + os.sep, ""),)
+        error.args = (without(folder, str(error)),)
         raise
 
 

@@ -21,7 +21,7 @@ from cross3dvg.objects.tables import table_from_records
 from cross3dvg.synthetic.demo_room import demo_objects, demo_room
 from cross3dvg.web import mturk
 from cross3dvg.web.guard import bearer
-from cross3dvg.web.room import Room, viewer_objects
+from cross3dvg.web.room import ShownRoom, viewer_objects
 from cross3dvg.web.set_rooms import SetRooms
 
 FITTING_SHARE = 0.1
@@ -153,9 +153,9 @@ def example_routes() -> APIRouter:
     routes = APIRouter(prefix="/api/work/example")
 
     @cache
-    def room() -> Room:
+    def room() -> ShownRoom:
         numbered = [record | {"id": number} for number, record in enumerate(demo_objects())]
-        return Room(demo_room(), table_from_records(numbered, "the demo room"))
+        return ShownRoom(demo_room(), table_from_records(numbered, "the demo room"))
 
     @routes.get("")
     def example() -> Turn:

@@ -28,7 +28,7 @@ export class Viewer {
   #marks = [];
   #members = null;
   #decoding = null;
-  #frame = null;
+  #nextDrawing = null;
   #pointsChanged = true;
   #lit = "";
   #size = [0, 0];
@@ -315,8 +315,8 @@ export class Viewer {
     if (!this.#room) return;
     this.stage.ariaBusy = "true";
     if (this.#decoding) return;
-    this.#frame ??= requestAnimationFrame(() => {
-      this.#frame = null;
+    this.#nextDrawing ??= requestAnimationFrame(() => {
+      this.#nextDrawing = null;
       if (this.#decoding) return;
       this.camera.updateMatrixWorld();
       this.cloud.set({ cut: this.cutSlider.valueAsNumber, seeIn: Number(this.wallSwitch.checked) });
