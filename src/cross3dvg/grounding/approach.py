@@ -38,7 +38,7 @@ class _Plan:
         self.shape = tuple(np.ceil(2 * half / CELL).astype(int) + 1)
         self.is_floor = np.zeros(self.shape, bool)
         self.bottom, self.top = np.full(self.shape, np.inf), np.full(self.shape, -np.inf)
-        self.places = np.stack(np.indices(self.shape), -1) * CELL + self.origin
+        self.places = np.moveaxis(np.indices(self.shape), 0, -1) * CELL + self.origin
 
     def cells(self, places: np.ndarray) -> tuple[np.ndarray, ...]:
         return tuple(np.moveaxis(np.rint((places[..., :2] - self.origin) / CELL).astype(int), -1, 0))

@@ -82,7 +82,8 @@ def room_of_table(table: ObjectTable, align: bool, up: Up | None, unit: str | fl
     """What is not stated follows from the boxes' rotations and sizes; without `align`, it is z up and metres."""
     if not align or not len(table):
         return stated_frame(up, unit)
-    boxes, notes = [box for box in table.boxes or () if box], ()
+    boxes = [box for box in table.boxes or () if box]
+    notes: tuple[str, ...] = ()
     ups = np.array([box.rotation[:, 2] for box in boxes])
     if up is None and len(boxes) == len(table) and (ups @ ups[0] > SAME_DIRECTION).all():
         up = ups[0]

@@ -101,7 +101,7 @@ class _Comparison:
         self.old_shares = self._shares(old, new, (old.weights >= NOTABLE) | old.is_corrected, olds, news, overlaps)
         self.new_shares = self._shares(new, old, new.weights >= WORTH_A_LOOK, news, olds, overlaps)
         self.has_left = self.old_shares < DISTURBED
-        self.has_left[self.has_left] = [self._is_rescanned(row) for row in np.flatnonzero(self.has_left)]
+        self.has_left[self.has_left] = [self._is_rescanned(row) for row in np.flatnonzero(self.has_left).tolist()]
         is_namesake = old.kinds[olds] == new.kinds[news]
         gains = overlaps * (old.weights[olds] * new.weights[news]) ** 0.25 * np.where(is_namesake, 1, OTHER_LABEL)
         # What stands where an object has left is something else, unless it is plainly the same kind.
@@ -152,7 +152,7 @@ class _Comparison:
         best = np.zeros(len(own.bounds))
         np.maximum.at(best, rows, overlaps * (other.weights[others] >= WORTH_A_LOOK))
         shares = np.ones(len(best))
-        for row in np.flatnonzero(matters & (own.is_thing | own.is_corrected) & (best < PLAINLY_THE_SAME)):
+        for row in np.flatnonzero(matters & (own.is_thing | own.is_corrected) & (best < PLAINLY_THE_SAME)).tolist():
             shares[row] = other.share_near(own.samples(row)) if self.has_points else best[row]
         return shares
 
