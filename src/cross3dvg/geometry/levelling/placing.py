@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
-from cross3dvg.geometry.boxes import centers, sizes
+from cross3dvg.geometry.boxes import centers, sizes, turn_about_z
 from cross3dvg.geometry.conventions import AXIS_TURNS, Rotation, nearest_axis, shortest_turn, unit_name
 from cross3dvg.geometry.floors import Floors
-from cross3dvg.geometry.levelling.axes import turn_about_z
 from cross3dvg.geometry.levelling.floor import floor_level
 from cross3dvg.geometry.levelling.storeys import find_floors
 from cross3dvg.geometry.levelling.surface import (
@@ -89,4 +88,4 @@ def without_slight_turns(rotation: Rotation, width: float) -> Rotation:
         return rotation
     if tilt < KEPT_TILT and abs(turn) < KEPT_TURN:
         return exact
-    return turn_about_z(np.radians(turn)) @ exact if tilt < NO_TILT else rotation
+    return turn_about_z(-np.radians(turn)) @ exact if tilt < NO_TILT else rotation
