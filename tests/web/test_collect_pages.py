@@ -8,16 +8,16 @@ from urllib.parse import parse_qs, urlencode
 
 import numpy as np
 import pytest
-from browsing import wait_until_drawn
-from collecting import counts, pair
+from browsing import served, wait_until_drawn
+from collecting import counts, make_set, pair
 from playwright.sync_api import expect
-from sqlalchemy import select
+from sqlalchemy import select, update
 from starlette.applications import Starlette
 from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
 from cross3dvg.annotation import overview, workers
-from cross3dvg.annotation.schema import Text
+from cross3dvg.annotation.schema import Job, Text
 from cross3dvg.files import write_json
 from cross3dvg.scans.scan import Scan
 from cross3dvg.scans.writing import write_scan
@@ -160,13 +160,14 @@ def test_the_text_on_screen_is_stored_though_the_connection_drops_and_a_reply_is
 
 
 def test_a_draft_written_offline_past_the_lease_returns_with_its_object(open_project, site, new_page):
-    project = open_project(lease_minutes=0.001)
+    project = open_project()
     other, _ = pair(project)
     page = new_page(link_for(project, site(project), "traveller"), TINY)
     expect(page.locator("#text")).to_be_focused()
     page.context.set_offline(True)
     page.locator("#text").fill("written in a tunnel")
-    time.sleep(0.1)
+    with project.database.writing() as session:
+        session.execute(update(Job).values(leased_until=0))
     other.skip()
     page.context.set_offline(False)
     expect(page.locator("#problem")).to_contain_text("Your draft is kept")
@@ -305,6 +306,26 @@ def test_the_owner_inspects_drops_blocks_and_audits(open_project, site, new_page
         auditor.keyboard.press("Control+Enter")
     expect(auditor.locator("#code")).to_have_text("THANKS")
     expect(page.locator("#audits dd")).to_have_text(["100%", "100%"])
+
+
+def test_both_pages_work_through_an_https_proxy(proxy_ports, browser, tmp_path):
+    public, folder = f"https://localhost:{proxy_ports[0]}", make_set(tmp_path / "set", ["chair"])
+    with (
+        served("annotate", folder, "--public-url", public, port=proxy_ports[1]) as server,
+        browser.new_context(ignore_https_errors=True, viewport=TINY) as context,
+    ):
+        page = context.new_page()
+        page.goto(public)
+        expect(page.locator("#connection")).to_contain_text("This needs the token")
+        page.goto(f"{server.url}/#token={server.token}")
+        page.locator("#invite").get_by_label("Name").fill("writer")
+        page.keyboard.press("Enter")
+        link = page.get_by_label("Link for writer").input_value()
+        assert link.startswith(f"{public}/work?invite=")
+        page.goto(link)
+        write(page, "the only chair in the room")
+        page.goto(public)
+        expect(page.locator("#recent")).to_contain_text("the only chair in the room")
 
 
 def test_a_task_framed_by_a_mock_of_mechanical_turk(open_project, site, serve, new_page):
