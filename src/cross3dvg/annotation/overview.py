@@ -36,7 +36,7 @@ REASONS = {
     "nobody": "with no worker to take them",
     "away": "waiting for workers who are away",
     "declined": "skipped or flagged by all who might take them",
-    "needs_someone_new": "that need someone new, since all your workers know the answer",
+    "needs_someone_new": "in need of someone new, since all your workers know the answer",
 }
 
 Figures = dict[str, Any]

@@ -8,6 +8,18 @@ import { readWork, setBlocked } from "./worker.js";
 const KINDS = { personal: "One person", crowd: "Crowd platform", mturk: "Mechanical Turk" };
 const STUCK = { declined: "Skipped or flagged", needs_someone_new: "Needs someone new" };
 const TASKS = { describe: "to describe", verify: "to verify", review: "in an audit", ground: "in an audit" };
+const COLUMNS = {
+  Worker: "Click a name to read their work",
+  Wrote: "Descriptions written",
+  Passed: "The share of their verified descriptions that were accepted",
+  Verified: "Searches for the object of someone else's description",
+  Agreed: "The share of those that found the intended object. Poor descriptions lower it too.",
+  Reviewed: "Descriptions judged in audits",
+  Skipped: "Tasks skipped",
+  Flagged: "Boxes flagged as wrong",
+  "A task": "Mean time from receiving a task to answering it",
+  Access: "",
+};
 
 export function showBoard(state) {
   const { workers, reasons, stuck } = state;
@@ -77,7 +89,6 @@ function showRooms({ rooms, settings: { hold_rooms: held } }) {
 }
 
 function workerTable(workers) {
-  const headings = ["Worker", "Wrote", "Passed", "Verified", "Agreed", "Reviewed", "Skipped", "Flagged", "A task", "Access"];
   const rate = (hits, count) => (count ? badge(percent(hits / count), hits / count < 0.6 ? "bad" : "good") : "–");
   const row = (worker) => {
     const read = () => readWork(worker.id);
@@ -90,12 +101,20 @@ function workerTable(workers) {
       worker.skipped,
       worker.flagged,
       worker.seconds_per_task === null ? "–" : `${Math.round(worker.seconds_per_task)} s`,
-      worker.blocked ? button(worker.id, "Unblock", () => setBlocked(worker.id, false)) : button(worker.id, "Block…", read),
+      worker.blocked
+        ? button(worker.id, "Unblock", () => setBlocked(worker.id, false))
+        : button(worker.id, "Block…", read),
     ];
-    const name = make("th", { scope: "row" }, button(`name ${worker.id}`, worker.name, read), worker.blocked && badge("Blocked", "bad"));
+    const name = make(
+      "th",
+      { scope: "row" },
+      button(`name ${worker.id}`, worker.name, read),
+      worker.blocked && badge("Blocked", "bad"),
+    );
     return make("tr", {}, name, ...cells.map((cell) => make("td", {}, cell)));
   };
-  const head = make("thead", {}, make("tr", {}, ...headings.map((heading) => make("th", { scope: "col" }, heading))));
+  const headings = Object.entries(COLUMNS).map(([name, title]) => make("th", { scope: "col", title }, name));
+  const head = make("thead", {}, make("tr", {}, ...headings));
   return make("table", {}, head, make("tbody", {}, ...workers.map(row)));
 }
 

@@ -27,7 +27,9 @@ byId("export").onsubmit = action(async ({ target }) => {
   return `Wrote ${counted(count, "description")} to ${name}.json in the set. Train or evaluate with --text ${name}.`;
 });
 byId("download").onclick = action(() => {
-  const name = byId("export").elements.name.value.trim().replace(/\.json$/, "");
+  const name = byId("export")
+    .elements.name.value.trim()
+    .replace(/\.json$/, "");
   return api.download(owner("export"), `${name || "collected"}.json`);
 });
 byId("codes").onclick = action(() => api.download(owner("codes"), "completion-codes.json"));

@@ -5,7 +5,13 @@ import { Viewer } from "../viewer/viewer.js";
 import { action, api, followers, owner, sendAsking } from "./actions.js";
 import { textBadge } from "./rows.js";
 
-const STATES = { done: "Done", open: "In progress", set_aside: "Set aside", dropped: "Dropped", excluded: "Not described" };
+const STATES = {
+  done: "Done",
+  open: "In progress",
+  set_aside: "Set aside",
+  dropped: "Dropped",
+  excluded: "Not described",
+};
 const FLAGS = { nothing: "The verifier found no match.", several: "The verifier found several." };
 
 const dialog = byId("room");
@@ -89,17 +95,21 @@ function showHistory() {
   ];
   byId("object-state").textContent = facts.filter(Boolean).join(" · ");
   byId("attempts").replaceChildren(...texts.map(attempt));
-  const isHeldBack = ["set_aside", "dropped"].includes(state) || skippers.length || (state === "open" && flaggers.length);
+  const isHeldBack =
+    ["set_aside", "dropped"].includes(state) || skippers.length || (state === "open" && flaggers.length);
   byId("retry").hidden = !subject || !isHeldBack;
   byId("drop").hidden = ["dropped", "excluded"].includes(state);
   byId("correct").hidden = !subject;
-  const mistaken = new Set(texts.filter(({ outcome }) => outcome === "wrong").map(({ picked_id: id }) => objectWith(id)));
+  const mistaken = new Set(
+    texts.filter(({ outcome }) => outcome === "wrong").map(({ picked_id: id }) => objectWith(id)),
+  );
   const mark = (kind) => (object) => object && { object, kind, lead: object.id, label: object.label };
   viewer.mark([mark("target")(subject), ...[...mistaken].map(mark("anchor"))].filter(Boolean));
 }
 
 function attempt({ text, state, author, outcome, picked_id: picked }) {
-  const finding = outcome === "wrong" ? `The verifier picked ${objectWith(picked)?.label ?? "object"} ${picked}.` : FLAGS[outcome];
+  const finding =
+    outcome === "wrong" ? `The verifier picked ${objectWith(picked)?.label ?? "object"} ${picked}.` : FLAGS[outcome];
   const credit = make("div.line", {}, textBadge(state), make("span.muted", {}, author));
   return make("li", {}, credit, make("p", {}, text), finding && make("p.muted", {}, finding));
 }

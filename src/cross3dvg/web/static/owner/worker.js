@@ -25,8 +25,9 @@ function show(next) {
   byId("block").textContent = `${blocked ? "Unblock" : "Block"} ${name}`;
   byId("blocking").textContent = blocked
     ? "Nothing that they did counts while they are blocked."
-    : `Blocking ends their access and undoes all that they did, until you unblock them. It takes out ` +
-      `${counted(accepted, "accepted description")} of theirs, and sends ${vouched} that they passed back to be verified.`;
+    : "Blocking ends their access and undoes all that they did, until you unblock them." +
+      (accepted ? ` It takes out ${counted(accepted, "accepted description")} of theirs.` : "") +
+      (vouched ? ` Others must verify ${counted(vouched, "description")} that they passed.` : "");
 }
 
 byId("block").onclick = action(async () => {

@@ -181,7 +181,8 @@ const saveAndCheck = debounced(async () => {
   const [checked, text] = [draft, draft?.text];
   await checked?.save();
   if (!draft || checked !== draft || !task.model_check || expired) return;
-  const asked = /[\p{L}\p{N}]/u.test(text) && new Api(api.token).send("POST", taskPath("/check"), { text }, { quiet: true });
+  const asked =
+    /[\p{L}\p{N}]/u.test(text) && new Api(api.token).send("POST", taskPath("/check"), { text }, { quiet: true });
   const result = asked && (await asked.catch((error) => ({ others: [], failure: plainly(error) })));
   if (checked !== draft || text !== draft.text) return;
   alsoFits = result ? result.others.map(objectWith).filter(Boolean) : [];
@@ -262,7 +263,8 @@ function explain(error) {
 function pressing(action) {
   return (event) => {
     event.preventDefault();
-    const isSoon = event.target === lastPress?.target && event.timeStamp - lastPress.timeStamp < DOUBLE_PRESS_MILLISECONDS;
+    const isSoon =
+      event.target === lastPress?.target && event.timeStamp - lastPress.timeStamp < DOUBLE_PRESS_MILLISECONDS;
     lastPress = event;
     if (!isSoon && !(event.detail > 1)) act(action);
   };
