@@ -10,7 +10,7 @@ import pytest
 from cross3dvg.datasets.labelled import LabelledObject
 from cross3dvg.datasets.rscan_alignment import align_folder, align_labelled, read_matrices
 from cross3dvg.errors import InputError
-from cross3dvg.geometry.levelling.axes import turn_about_z
+from cross3dvg.geometry.boxes import turn_about_z
 from cross3dvg.scans.reading import read_scan
 from cross3dvg.synthetic.demo_room import demo_room
 
@@ -82,7 +82,7 @@ def test_the_authors_pickle_can_be_supplied(raw, cli, authors, scan_id):
 def test_the_longest_wall_leads_and_else_a_curtain(labels, expected):
     rng = np.random.default_rng(0)
     panels = [
-        rng.random((2000, 3)) * [length, 0.01, 2] @ turn_about_z(np.radians(angle))
+        rng.random((2000, 3)) * [length, 0.01, 2] @ turn_about_z(np.radians(angle)).T
         for length, angle in [(2, 10), (3, -20), (4, 35)]
     ]
     points = np.concatenate([*panels, rng.random((2000, 3)) * [4, 4, 0]]) - [0, 0, 1.5]
@@ -115,7 +115,7 @@ def test_a_scan_without_a_supplied_matrix_is_refused(tmp_path):
 
 def test_align_writes_the_scan_that_its_printed_matrix_gives(cli, tmp_path):
     room = demo_room().points[::3]
-    saved = room @ turn_about_z(0.5)[:, [1, 2, 0]] * 1000 + 4e9
+    saved = room @ turn_about_z(0.5).T[:, [1, 2, 0]] * 1000 + 4e9
     np.save(tmp_path / "room.npy", saved)
     status, output, _ = cli("align", tmp_path / "room.npy", "--out", tmp_path / "level.ply")
     assert status == 0

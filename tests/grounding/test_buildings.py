@@ -65,9 +65,8 @@ def test_a_scan_without_a_scale_gets_one(grounder, room, scale):
 def test_the_furniture_overrules_a_wrong_scale_and_a_wrong_up(grounder, room):
     def trial(up, scale):
         levelling = next(levellings(room, up, None, None, None))
-        scales = levelling.scale_odds.scales
         levelling.scale_odds.log_odds[:] = 0
-        return Trial.run(grounder.model, Scan(room), levelling, scales[np.abs(scales - scale).argmin()])
+        return Trial.run(grounder.model, Scan(room), levelling, scale)
 
     right, small, upside_down = trial("z", 1), trial("z", 0.7), trial("-z", 1)
     assert right.merit > max(small.merit, upside_down.merit)

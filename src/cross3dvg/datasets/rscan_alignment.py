@@ -14,9 +14,9 @@ from cross3dvg.datasets.labelled import LabelledObject
 from cross3dvg.datasets.rscan import GROUPS, LABELLED_MESH, MESH, ROOMS_FILE, SEGMENTS, check_label_mesh, read_labelled
 from cross3dvg.errors import InputError
 from cross3dvg.files import read_json
-from cross3dvg.geometry.boxes import Points, centers, enclosing, sizes
+from cross3dvg.geometry.boxes import Points, centers, enclosing, sizes, turn_about_z
 from cross3dvg.geometry.levelling import floor_height
-from cross3dvg.geometry.levelling.axes import turn_about_z, wall_angle
+from cross3dvg.geometry.levelling.axes import wall_angle
 from cross3dvg.geometry.levelling.surface import sample_surface
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.scans.formats.ply_elements import read_elements
@@ -61,7 +61,7 @@ def align_labelled(points: Points, objects: Sequence[LabelledObject]) -> RoomFra
     """Turn and shift a scan in metres with z up, by its labelled walls and floor or else by its shape."""
     guide, guide_points = _longest_guide(points, objects)
     angle = wall_angle(sample_surface(guide_points, sizes(enclosing(guide_points))), np.eye(3))
-    rotation = turn_about_z(angle)
+    rotation = turn_about_z(angle).T
     floors = [points[item.vertices, 2] for item in objects if item.label == "floor" and len(item.vertices)]
     floor = float(np.median(np.concatenate(floors))) if floors else floor_height(points)
     origin = np.r_[centers(enclosing(points @ rotation.T))[:2], floor] @ rotation

@@ -24,7 +24,7 @@ from cross3dvg.scans.scan import Scan
 CONFIDENCE_WEIGHT = 4.0
 WORTH_A_TRY = 1.0
 """Another scale is tried if its log odds are within this of the named unit's: a right scale reveals more evidence."""
-SAME_SCALE = 0.07
+SAME_SCALE = 0.05
 MOST_SCALES = 3
 RECOGNISABLE = 0.9
 """At a scale that is wrong by more than this logarithm, the objects' names say nothing of the true one."""
@@ -51,7 +51,7 @@ class Trial:
         """Log odds against other trials of the same scan."""
         merit = np.log(self.levelling.up_probability) + CONFIDENCE_WEIGHT * log_confidence(self.table, self.scale)
         if (odds := self.levelling.scale_odds) is not None:
-            merit += odds.log_odds[odds.scales == self.scale].max() - odds.log_odds.max()
+            merit += odds.log_odds_of(self.scale)
         return float(merit + size_evidence(self.table, self.room.floors, np.ones(1))[0])
 
     def suggested_scale(self) -> float:
@@ -61,7 +61,7 @@ class Trial:
         factors = odds.scales / self.scale
         evidence = size_evidence(self.table, self.room.floors, factors) * (np.abs(np.log(factors)) < RECOGNISABLE)
         evidence -= WORTH_A_TRY * (odds.scales == self.scale) * (self.scale in METRES_IN.values())
-        return float(odds.scales[np.argmax(odds.log_odds + evidence)])
+        return odds.likeliest(evidence)
 
 
 def find_objects(

@@ -3,6 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
+from cross3dvg.geometry.boxes import turn_about_z
 from cross3dvg.geometry.conventions import Direction, Rotation, shortest_turn
 from cross3dvg.geometry.levelling.surface import SurfaceSamples
 
@@ -65,13 +66,7 @@ def fit_up(surface: SurfaceSamples, up: Direction, widths: tuple[float, ...] = F
 def axes_about(surface: SurfaceSamples, up: Direction) -> Rotation:
     """The axes with this up whose x and y follow the walls: of four such, the nearest to the input's own axes."""
     upright = shortest_turn(up)
-    return turn_about_z(wall_angle(surface, upright)) @ upright
-
-
-def turn_about_z(angle: float) -> Rotation:
-    """The axes whose x lies at `angle` radians."""
-    cos, sin = np.cos(angle), np.sin(angle)
-    return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+    return turn_about_z(wall_angle(surface, upright)).T @ upright
 
 
 def wall_angle(surface: SurfaceSamples, upright: Rotation) -> float:

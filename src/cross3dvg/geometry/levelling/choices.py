@@ -26,6 +26,7 @@ OTHER_SCALE_PRIOR = 6e-3
 SCALE_STEP = 0.02
 NEAR_A_UNIT = np.log(1.22)
 """A scale this near to a named unit cannot be told from it."""
+PEAK_WIDTH, TRUST_IN_SHAPE = 0.6, 0.7
 USUAL_UNIT_ODDS = 10
 IMPOSSIBLE = -30.0
 
@@ -50,9 +51,19 @@ class ScaleOdds:
         fits = np.mean([np.interp(np.log(scales), *curve, IMPOSSIBLE, IMPOSSIBLE) for curve in curves], axis=0)
         return cls(scales, fits + np.log(np.r_[list(priors.values()), np.full(len(others), OTHER_SCALE_PRIOR)]))
 
-    @property
-    def best(self) -> float:
-        return float(self.scales[self.log_odds.argmax()])
+    def likeliest(self, evidence: Float[np.ndarray, " scales"] | float = 0.0) -> float:
+        """A named unit, or else the mean of the scales around the peak, which errs far less than the peak itself."""
+        peak = int(np.argmax(self.log_odds + evidence))
+        if peak < len(UNIT_PRIORS):
+            return float(self.scales[peak])
+        logs, odds = np.log(self.scales), TRUST_IN_SHAPE * self.log_odds + evidence
+        around = np.abs(logs - logs[peak]) < PEAK_WIDTH
+        around[: len(UNIT_PRIORS)] = False
+        return float(np.exp(np.exp(normalised(odds[around])) @ logs[around]))
+
+    def log_odds_of(self, scale: float) -> float:
+        """Against the best scale."""
+        return float(self.log_odds[np.abs(self.scales - scale).argmin()] - self.log_odds.max())
 
     @property
     def certainty(self) -> float:

@@ -109,7 +109,7 @@ def levellings(
             rotation = axes_about(surface, hint)
         if scale is None:
             odds = ScaleOdds.of([tile.turned(rotation) for tile in cloud.tiles], likely_scale)
-            yield Levelling(cloud, rotation, odds.best, probability, odds)
+            yield Levelling(cloud, rotation, odds.likeliest(), probability, odds)
         else:
             yield Levelling(cloud, rotation, scale, probability)
 

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from cross3dvg.geometry.boxes import Points
-from cross3dvg.geometry.levelling.axes import turn_about_z
+from cross3dvg.geometry.boxes import Points, turn_about_z
 from cross3dvg.synthetic.furniture import DESIGNS, Sketch
 from cross3dvg.synthetic.furniture.catalogue import Catalogue
 
@@ -75,4 +74,4 @@ class Workshop:
 def _stood(points: Points, size: np.ndarray, angle: float, rng: Generator) -> Points:
     """Centred, mirrored at random, and turned."""
     centred = (points - [size[0] / 2, size[1] / 2, 0]) * [rng.choice([-1, 1]), 1, 1]
-    return (centred @ turn_about_z(angle)).astype(np.float32)
+    return (centred @ turn_about_z(angle).T).astype(np.float32)

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cross3dvg.geometry.boxes import Bounds, Points, centers, enclosing, iou, sizes
-from cross3dvg.geometry.levelling.axes import turn_about_z
+from cross3dvg.geometry.boxes import Bounds, Points, centers, enclosing, iou, sizes, turn_about_z
 from cross3dvg.objects.tables import STRUCTURE
 from cross3dvg.synthetic.furniture.workshop import Workshop
 from cross3dvg.synthetic.rooms.furnishing import SURFACES, THICKEST_WALL
@@ -137,7 +136,7 @@ def _thing(extra: Extra, workshop: Workshop | None, stock: dict[str, list[Part]]
     points = stock[extra.label][rng.integers(len(stock[extra.label]))]
     bounds = enclosing(points)
     foot = np.append(centers(bounds)[:2], bounds[2])
-    return ((points - foot) @ turn_about_z(angle) * rng.uniform(0.85, 1.15)).astype(np.float32)
+    return ((points - foot) @ turn_about_z(angle).T * rng.uniform(0.85, 1.15)).astype(np.float32)
 
 
 def _hung(extra: Extra, wall: Part, room: Part, workshop: Workshop, rng: np.random.Generator) -> Points | None:

@@ -3,8 +3,7 @@
 import numpy as np
 from jaxtyping import Bool, Float
 
-from cross3dvg.geometry.boxes import Points
-from cross3dvg.geometry.levelling.axes import turn_about_z
+from cross3dvg.geometry.boxes import Points, turn_about_z
 from cross3dvg.rendering.camera import Camera
 from cross3dvg.rendering.rasteriser import seen_from
 from cross3dvg.synthetic.noise import smooth_field
@@ -48,7 +47,7 @@ def floorless(points: Points, rng: np.random.Generator) -> Kept:
 def single_view(points: Points, rng: np.random.Generator) -> Kept:
     """What one depth image would hold, taken from a few metres away of something at table height."""
     target = np.r_[0.8 * rng.choice(points)[:2], rng.uniform(0.5, 1.1)]
-    along = turn_about_z(np.arctan2(target[1], target[0]) + rng.normal(0, 0.5))[0]
+    along = turn_about_z(np.arctan2(target[1], target[0]) + rng.normal(0, 0.5)).T[0]
     eye = np.r_[(target - rng.uniform(1.6, 3.2) * along)[:2], rng.uniform(1.2, 1.7)]
     projected = Camera.looking_at(eye, target, VIEW_SIZE, VIEW_DEGREES).project(points)
     kept = (projected[:, 2] > 0.5) & ((projected[:, :2] >= 0) & (projected[:, :2] < VIEW_SIZE)).all(1)
