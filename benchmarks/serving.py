@@ -1,4 +1,4 @@
-"""What `cross3dvg serve` adds: HTTP's cost for a sentence and an edit, and the wait for a million-point scan to be on screen.
+"""What `cross3dvg serve` adds to a sentence and an edit, and the wait for a million-point scan to be on screen.
 
 python benchmarks/serving.py [--scan FILE] [--no-browser]
 """

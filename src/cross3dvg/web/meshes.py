@@ -79,7 +79,7 @@ class DisplayMesh:
 
     def within(self, extent: Float[np.ndarray, "3"]) -> "DisplayMesh":
         """Only what lies between the origin and `extent`."""
-        inside = ((self.points >= 0) & (self.points < extent)).all(1)
+        inside = np.asarray(((self.points >= 0) & (self.points < extent)).all(1))
         kept = inside[self.faces].all(1)
         faces = (inside.cumsum() - 1)[self.faces[kept]]
         return replace(self, vertices=self.vertices[inside], faces=faces, face_textures=self.face_textures[kept])

@@ -31,7 +31,7 @@ class ShownRoom:
     def __init__(self, scan: Scan | None, table: ObjectTable, floors: Floors | None = None) -> None:
         self.scan, self.table, self.floors = scan, table, floors or Floors()
         self._encoded = cache(partial(encode_room, scan or table, self.floors))
-        self._views = lru_cache(KEPT_VIEWS)(partial(_views_of, scan and ObjectViews(scan), self.floors))
+        self._views = lru_cache(KEPT_VIEWS)(partial(_views_of, ObjectViews(scan) if scan else None, self.floors))
         # Pages often arrive together; the second waits for the first one's work.
         self._encoding = threading.Lock()
 
