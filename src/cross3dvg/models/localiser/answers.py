@@ -90,15 +90,14 @@ def _pool_duplicates(odds: np.ndarray, sameness: np.ndarray) -> tuple[np.ndarray
     count = min(EXPLAINED, odds.shape[1])
     if np.count_nonzero(sameness) == len(sameness):
         return odds, np.argsort(-odds, 1)[:, :count]
-    left, pooled, each = odds.copy(), np.zeros_like(odds), np.arange(len(odds))
-    leaders, is_open = np.empty((len(odds), count), int), np.ones(len(odds), bool)
-    for place in range(count):
-        support = left @ sameness
-        leaders[:, place] = leader = (support + OWN_SHARE * left).argmax(1)
-        is_open &= pooled[each, leader] == 0
-        pooled[each, leader] += support[each, leader] * is_open
-        left -= left * sameness[leader] * is_open[:, None]
-    return pooled + left, leaders
+    left, leaders, shares = odds.copy(), [], []
+    merits = sameness + OWN_SHARE * np.eye(len(sameness), dtype=sameness.dtype)
+    for _ in range(count):
+        leaders.append((left @ merits).argmax(1))
+        shares.append(left * sameness.take(leaders[-1], 0))
+        left -= shares[-1]
+    np.add.at(left, (np.arange(len(odds)), np.array(leaders)), np.sum(shares, 2))
+    return left, np.transpose(leaders)
 
 
 def _anchors(

@@ -13,10 +13,9 @@ from cross3dvg.models.localiser.scene_network import (
     DUPLICATE_PENALTY,
     PAIR_HIDDEN,
     PAIR_WIDTH,
-    attended,
     silent,
 )
-from cross3dvg.models.localiser.sentence_network import ANCHORS, IMPOSSIBLE, SLOTS, rows_of, taken
+from cross3dvg.models.localiser.sentence_network import ANCHORS, IMPOSSIBLE, SLOTS, rows_of
 
 CANDIDATES = 20
 LOOKS = ANCHORS + 1
@@ -42,7 +41,7 @@ class Modulated(nn.Module):
         self.control = nn.Linear(width, 2 * width)
 
     def forward(self, states: Tensor, sentence: Tensor) -> Tensor:
-        scale, shift = self.control(sentence)[:, None].chunk(2, 2)
+        scale, shift = self.control(sentence)[:, None].split(self.inner.out_features, 2)
         return states + self.outer((self.inner(normalised(states)) * (1 + scale) + shift).relu_())
 
 
@@ -52,7 +51,7 @@ class Relations(NamedTuple):
     among_peers: Float[Tensor, "sentences objects"]
     attention: Float[Tensor, "sentences anchors objects objects"]
     """For each object, which objects it takes for each anchor."""
-    peers: Float[Tensor, "sentences objects objects"]
+    peers: Float[Tensor, "sentences objects"]
     gates: Float[Tensor, "sentences anchors"]
     """Whether the sentence has each anchor at all."""
 
@@ -135,18 +134,17 @@ class MatchNetwork(nn.Module):
     def _relate(self, slots: Tensor, target: Tensor, anchors: Tensor, pairs: Tensor, duplicates: Tensor) -> Relations:
         # A slot's relation is a vector, whose product with a pair's says how well the pair stands in it.
         relations, gates, absent, chained = self.relation_head(slots).split([PAIR_WIDTH, 1, 1, 1], 2)
-        fits = _dots(relations, pairs.flatten(0, 1)).reshape(-1, SLOTS, *pairs.shape[:2])
+        fits = _dots(relations, pairs.reshape(-1, PAIR_WIDTH)).reshape(-1, SLOTS, *pairs.shape[:2])
         peer_fits, anchor_fits, chain_fits = fits.split([1, ANCHORS, 1], 1)
         # The last slot narrows down the anchors, and they in turn the target.
         chain, _ = _through_anchors(chain_fits, anchors[:, ANCHORS:], absent[:, -1:], duplicates)
         anchors = anchors[:, :ANCHORS] + chained[:, 1:-1].sigmoid() * chain
         related, attention = _through_anchors(anchor_fits, anchors, absent[:, 1:-1], duplicates)
         # The target's own slot relates it to its peers: "the leftmost", "the bigger one".
-        peers = target.softmax(1)[:, None] * (1 - duplicates)
+        peers = target.softmax(1)
+        among_peers = ((peer_fits[:, 0] * (1 - duplicates)) @ peers[..., None])[..., 0]
         gates = gates[:, 1:-1]
-        return Relations(
-            2 * gates.sigmoid() * related, (peers * peer_fits[:, 0]).sum(2), attention, peers, gates[..., 0]
-        )
+        return Relations(2 * gates.sigmoid() * related, among_peers, attention, peers, gates[..., 0])
 
     def _compare(
         self,
@@ -159,20 +157,20 @@ class MatchNetwork(nn.Module):
         duplicates: Tensor,
     ) -> Tensor:
         """What to add to each first score: nothing, but for the candidates."""
+        count = pairs.shape[0]
         best, rows = pad(first_scores, (0, CANDIDATES), value=IMPOSSIBLE).topk(CANDIDATES)
-        exists, rows = best > IMPOSSIBLE / 2, rows.clamp(max=pairs.shape[0] - 1)
+        exists, rows = best > IMPOSSIBLE / 2, rows.clamp(max=count - 1)
         # What each candidate sees of its anchors and peers: how it stands to them, and what they are like.
-        each_anchor = rows[:, None].expand(-1, ANCHORS, -1).flatten(0, 1)
-        at_anchors = rows_of(relations.attention.flatten(0, 1), each_anchor).reshape(
-            -1, ANCHORS, CANDIDATES, pairs.shape[0]
-        )
-        at_anchors = (at_anchors * relations.gates.sigmoid()[..., None, None]).transpose(1, 2)
-        looks = torch.cat([at_anchors, rows_of(relations.peers, rows)[:, :, None]], 2)
-        distinct = (1 - taken(duplicates.flatten(), rows[:, :, None] * pairs.shape[0] + rows[:, None])) * exists[
-            :, None
-        ]
-        evidence = _evidence(looks @ taken(pairs, rows), rows_of(parts, rows), best, distinct)
-        company = attended(looks.flatten(0, 1), self.anchor_traits(objects)).reshape(-1, CANDIDATES, self.width)
+        planes = torch.arange(rows.shape[0] * ANCHORS, device=rows.device).reshape(-1, 1, ANCHORS)
+        at_anchors = embedding(planes * count + rows[..., None], relations.attention.reshape(-1, count))
+        others = 1 - embedding(rows, duplicates)
+        at_peers = (relations.peers[:, None] * others)[:, :, None]
+        looks = torch.cat([at_anchors * relations.gates.sigmoid().reshape(-1, 1, ANCHORS, 1), at_peers], 2)
+        seen = looks @ embedding(rows, pairs.reshape(count, -1)).reshape(-1, CANDIDATES, count, PAIR_WIDTH)
+        distinct = rows_of(others.transpose(1, 2), rows).transpose(1, 2) * exists[:, None]
+        evidence = _evidence(seen, rows_of(parts, rows), best, distinct)
+        traits = self.anchor_traits(objects).reshape(-1, LOOKS, self.width // LOOKS).transpose(0, 1)
+        company = (looks.transpose(1, 2) @ traits).transpose(1, 2).reshape(-1, CANDIDATES, self.width)
         states = embedding(rows, self.candidate(objects)) + self.evidence(evidence) + company
         # The sentence weighs that evidence, alone and then beside the leading rivals'.
         states = self.layers[0](states, sentence)
@@ -189,7 +187,7 @@ class MatchNetwork(nn.Module):
 
 def _dots(slots: Float[Tensor, "sentences slots width"], rows: Float[Tensor, "rows width"]) -> Tensor:
     """`slots @ rows.T`. With a bias it exports as one operation, and the scene is not transposed for each sentence."""
-    return linear(slots.flatten(0, 1), rows, slots.new_zeros(1)).reshape(slots.shape[0], SLOTS, -1)
+    return linear(slots.reshape(-1, slots.shape[2]), rows, slots.new_zeros(1)).reshape(slots.shape[0], SLOTS, -1)
 
 
 def _through_anchors(fits: Tensor, anchors: Tensor, absent: Tensor, duplicates: Tensor) -> tuple[Tensor, Tensor]:
@@ -209,7 +207,7 @@ def _evidence(seen: Tensor, parts: Tensor, best: Tensor, distinct: Tensor) -> Te
     to_anchors = directions[:, :, :ANCHORS]
     between = (to_anchors * to_anchors.roll(1, 2)).sum(3)
     # A soft count of the peers that are ahead in each measure gives "second" and "last" their meaning.
-    measures = RANK_SHARPNESS * torch.cat([seen[..., PAIR_HIDDEN:].flatten(2), others / 4], 2)
+    measures = RANK_SHARPNESS * torch.cat([_by_candidate(seen[..., PAIR_HIDDEN:]), others / 4], 2)
     like_target = target - target.amax(1, keepdim=True)
     peers = (like_target + 2).exp().clamp(max=1).transpose(1, 2) * distinct
     count = peers.sum(2, keepdim=True)
@@ -217,12 +215,17 @@ def _evidence(seen: Tensor, parts: Tensor, best: Tensor, distinct: Tensor) -> Te
     ranks = [(ahead / 2).tanh() * 2, ((count - ahead) / 2).tanh() * 2, (2 * ahead - count) / (count + 0.3)]
     standing = torch.cat([like_target, named, (best - best[:, :1])[..., None], others[..., 2:]], 2)
     crowd = [count.log1p(), (count / 2).tanh()]
-    return torch.cat([seen.flatten(2), *ranks, 2 * between, (standing / 4).tanh() * 2, *crowd], 2)
+    return torch.cat([_by_candidate(seen), *ranks, 2 * between, (standing / 4).tanh() * 2, *crowd], 2)
+
+
+def _by_candidate(values: Float[Tensor, "sentences candidates looks width"]) -> Tensor:
+    """With sizes that the export can take as fixed, which saves it working them out for each sentence."""
+    return values.reshape(-1, CANDIDATES, LOOKS * int(values.shape[3]))
 
 
 def _evidence_width() -> int:
-    seen, parts = torch.zeros(1, 1, LOOKS, PAIR_WIDTH), torch.zeros(1, 1, 4 + ANCHORS)
-    return _evidence(seen, parts, torch.zeros(1, 1), torch.zeros(1, 1, 1)).shape[2]
+    seen, parts = torch.zeros(1, CANDIDATES, LOOKS, PAIR_WIDTH), torch.zeros(1, CANDIDATES, 4 + ANCHORS)
+    return _evidence(seen, parts, torch.zeros(1, CANDIDATES), torch.zeros(1, CANDIDATES, CANDIDATES)).shape[2]
 
 
 def _verdict_clues(

@@ -118,7 +118,7 @@ class SceneNetwork(nn.Module):
         """An object's own label stays out of this, so that it is a second opinion."""
         glances = (self.glance(geometry) + self.glance_from(shape)[:, None] + self.glance_at(named)).relu_()
         attention = (2 * self.attention(glances).transpose(1, 2) + bias[:, None]).softmax(2)
-        inputs = [shape, self.dropout(attended(attention, self.company(named))), (attention @ glances).flatten(1)]
+        inputs = [shape, self.dropout(_attended(attention, self.company(named))), (attention @ glances).flatten(1)]
         return normalised(shape + self.context(torch.cat(inputs, 1))), attention
 
     def _rename(self, context: Tensor, given: Tensor, by_class: Tensor, beliefs: Tensor, vectors: Tensor) -> Tensor:
@@ -157,11 +157,11 @@ class Neighbours(nn.Module):
     def forward(self, objects: Tensor, pairs: Tensor, bias: Tensor) -> Tensor:
         learned = pairs[..., :PAIR_HIDDEN]
         attention = (2 * self.attention(learned).transpose(1, 2) + bias[:, None]).softmax(2)
-        seen = torch.cat([objects, attended(attention, self.company(objects)), (attention @ learned).flatten(1)], 1)
+        seen = torch.cat([objects, _attended(attention, self.company(objects)), (attention @ learned).flatten(1)], 1)
         return normalised(objects + self.outer(self.dropout(self.inner(seen).relu())))
 
 
-def attended(attention: Float[Tensor, "rows heads objects"], values: Float[Tensor, "objects width"]) -> Tensor:
+def _attended(attention: Float[Tensor, "rows heads objects"], values: Float[Tensor, "objects width"]) -> Tensor:
     """Each head gathers its own share of the values' width."""
     shares = values.reshape(values.shape[0], HEADS, -1).transpose(0, 1)
     return (attention.transpose(0, 1) @ shares).transpose(0, 1).flatten(1)

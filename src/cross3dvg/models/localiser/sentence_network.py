@@ -65,12 +65,7 @@ class SentenceNetwork(nn.Module):
         return states * self.dropout(torch.ones_like(states[:, :1])) if self.training else states
 
 
-def rows_of(values: Tensor, rows: Int[Tensor, "sentences rows"]) -> Tensor:
+def rows_of(values: Float[Tensor, "sentences all width"], rows: Int[Tensor, "sentences rows"]) -> Tensor:
     """Each sentence's own rows of its own values."""
     starts = torch.arange(rows.shape[0], device=rows.device)[:, None] * values.shape[1]
-    return taken(values.flatten(0, 1), starts + rows)
-
-
-def taken(values: Tensor, rows: Tensor) -> Tensor:
-    """`values[rows]`, with a much faster backward pass."""
-    return values.index_select(0, rows.flatten()).reshape(*rows.shape, *values.shape[1:])
+    return embedding(starts + rows, values.reshape(-1, int(values.shape[2])))
