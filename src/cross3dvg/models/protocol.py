@@ -13,9 +13,9 @@ from cross3dvg.scans.scan import Frame, Scan
 
 Verdict = Literal["found", "several", "nothing"]
 
-NOTHING_FITS = 0.25
-"""Absent objects are rare in training, so a probability well under a half already means that nothing fits."""
-RIVAL_SHARE = 0.5
+LIKELY_ENOUGH = 0.3
+"""Nothing fits unless all objects together have this probability, and none is "found" unless it has it alone."""
+RIVAL_SHARE = 0.2
 """A runner-up with this share of the winner's probability fits too."""
 
 
@@ -40,10 +40,15 @@ class Ranking:
     @property
     def selected(self) -> tuple[int, ...]:
         """Every row that the sentence fits, best first."""
-        if self.nothing > NOTHING_FITS:
+        probabilities = self.probabilities
+        if probabilities.sum() < LIKELY_ENOUGH:
             return ()
-        rows = np.array(self.group or np.flatnonzero(self.probabilities > RIVAL_SHARE * self.probabilities.max()))
-        return tuple(sorted(rows.tolist(), key=lambda row: -self.probabilities[row]))
+        rows, best = np.array(self.group, int), probabilities.max()
+        if not self.group:
+            rows = np.flatnonzero(probabilities > RIVAL_SHARE * best)
+            if len(rows) == 1 and best < LIKELY_ENOUGH:
+                rows = np.argpartition(-probabilities, 1)[:2]
+        return tuple(rows[np.argsort(-probabilities[rows], kind="stable")].tolist())
 
     @property
     def verdict(self) -> Verdict:

@@ -8,13 +8,13 @@ import numpy as np
 
 from cross3dvg.errors import InputError
 from cross3dvg.models.default.files import Part, graph_path, member_name
-from cross3dvg.models.localiser.predict import SLOT_OUTPUTS
 from cross3dvg.models.runtime import OnnxNetwork
 
 NETWORKS = {"finder": ("patches", "screen", "namer"), "localiser": ("scene", "sentence", "match")}
 RENAMED = {"patches": "superpoints", "patch_classes": "superpoint_classes", "patch_areas": "superpoint_areas"}
 RENAMED |= {"chances": "probabilities", "class_chances": "class_probabilities"}
 """Networks, inputs, outputs and parts of weights' names: then and now."""
+SLOT_OUTPUTS = ("spoken", "names", "slots", "whole")
 LSTM_GATES = [0, 2, 3, 1]
 """Where torch's input, forget, cell and output gates lie among ONNX's."""
 

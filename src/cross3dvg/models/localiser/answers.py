@@ -31,11 +31,11 @@ Arrays = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class EncodedZone:
+class ZoneObjects:
     zone: Zone
     labels: list[str]
-    scenes: list[Arrays]
-    """Each member's outputs, and the inputs that the match network shares."""
+    probabilities: Float[np.ndarray, "objects labels"]
+    """As the scene network has renamed the objects."""
     sameness: Float[np.ndarray, "members members"]
     """How far each pair of rows is one object."""
 
@@ -43,7 +43,7 @@ class EncodedZone:
 class ZoneAnswer(NamedTuple):
     """To one sentence. Its arrays are by the zone's own rows."""
 
-    encoded: EncodedZone
+    objects: ZoneObjects
     odds: Float[np.ndarray, " own"]
     """Against "the finder missed it", so they compare across zones."""
     nothing: float
@@ -53,18 +53,18 @@ class ZoneAnswer(NamedTuple):
     """Runs of format 2 give neither of these two."""
 
 
-def zone_answers(encoded: EncodedZone, match: Arrays) -> list[ZoneAnswer]:
+def zone_answers(objects: ZoneObjects, match: Arrays) -> list[ZoneAnswer]:
     """For all the sentences of a batch at once."""
-    own, rows = encoded.zone.own, encoded.zone.rows
+    own, rows = objects.zone.own, objects.zone.rows
     odds = np.exp(np.clip(match["scores"][:, :own] / TEMPERATURE, -SUREST, SUREST))
-    pooled, leaders = _pool_duplicates(odds, encoded.sameness[:own, :own])
-    anchors = _anchors(match, leaders, rows, encoded.sameness)
+    pooled, leaders = _pool_duplicates(odds, objects.sameness[:own, :own])
+    anchors = _anchors(match, leaders, rows, objects.sameness)
     absent = [None] * len(odds)
     memberships = sigmoid(match["membership"][:, :own]) if "membership" in match else absent
     parts = zip(
         pooled, sigmoid(match["nothing"]).tolist(), anchors, memberships, match.get("label_fit", absent), strict=True
     )
-    return [ZoneAnswer(encoded, *part) for part in parts]
+    return [ZoneAnswer(objects, *part) for part in parts]
 
 
 def joined(answers: Sequence[ZoneAnswer], table: ObjectTable, is_plural: bool, notes: tuple[str, ...]) -> Ranking:
@@ -73,7 +73,7 @@ def joined(answers: Sequence[ZoneAnswer], table: ObjectTable, is_plural: bool, n
     for answer in answers:
         # A zone that seems to hold no such thing has less say.
         presence = (1 - answer.nothing + 1e-9) / (1 - nothing + 1e-9)
-        odds[answer.encoded.zone.own_rows] = answer.odds * presence
+        odds[answer.objects.zone.own_rows] = answer.odds * presence
         anchors |= answer.anchors
         if is_plural:
             group += _members(answer, presence)
@@ -118,19 +118,19 @@ def _members(answer: ZoneAnswer, presence: float) -> list[int]:
         return []
     members: list[int] = []
     for row in np.argsort(-answer.membership)[: np.count_nonzero(answer.membership * presence > MEMBER)].tolist():
-        if not (answer.encoded.sameness[row, members] > ONE_MEMBER).any():
+        if not (answer.objects.sameness[row, members] > ONE_MEMBER).any():
             members.append(row)
-    return answer.encoded.zone.rows[members].tolist()
+    return answer.objects.zone.rows[members].tolist()
 
 
 def _found_as(answers: Sequence[ZoneAnswer], rows: list[int], table: ObjectTable) -> dict[int, str]:
     """Of all that each object may be, the label that best explains why the sentence chose it."""
     labels, wanted = {}, set(rows)
     for answer in answers if rows else ():
-        encoded = answer.encoded
-        for place, row in enumerate(encoded.zone.own_rows.tolist()):
+        objects = answer.objects
+        for place, row in enumerate(objects.zone.own_rows.tolist()):
             if row in wanted and answer.label_fit is not None:
-                label = encoded.labels[(answer.label_fit * encoded.scenes[0]["renamed"][place]).argmax()]
+                label = objects.labels[(answer.label_fit * objects.probabilities[place]).argmax()]
                 if label != table.labels[row].lower() and label not in VAGUE_LABELS:
                     labels[row] = label
     return labels

@@ -58,7 +58,7 @@ def scene_inputs(
     gazes = np.zeros((count + extra, 2), np.float32)
     for row, speaker in enumerate(speakers, count):
         gaze = -centers(boxes.bounds[row])[:2] if speaker.direction is None else np.array(speaker.direction[:2])
-        gazes[row] = unit(gaze / max(np.abs(gaze).max(), 1e-300), 1e-9)
+        gazes[row] = unit(gaze / (np.abs(gaze).max() or 1), 1e-9)
     arrays = {
         "label_vectors": label_vectors,
         "probabilities": probabilities,

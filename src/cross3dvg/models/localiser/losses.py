@@ -17,7 +17,7 @@ from cross3dvg.models.localiser.examples import HUMAN, Example, Examples
 from cross3dvg.models.localiser.features import scene_inputs
 from cross3dvg.models.localiser.network import LocaliserNetworks
 from cross3dvg.models.localiser.sentence_network import ANCHORS, SLOTS
-from cross3dvg.models.localiser.text import SPEAKER_WORDS, Lexicon, bare_words
+from cross3dvg.models.localiser.text import SPEAKER_WORDS, Lexicon, split_words
 from cross3dvg.models.optimisers import muon_and_adam, trapezoid
 from cross3dvg.objects.labels import canonical, plain
 from cross3dvg.synthetic.sentences import Sentence
@@ -155,7 +155,7 @@ class LocaliserTask(Task):
         }
 
     def _words(self, sentence: Sentence, rng: np.random.Generator) -> list[str]:
-        words = self.lexicon.mend(bare_words(sentence.text))[:LONGEST_SENTENCE]
+        words = self.lexicon.mend(split_words(sentence.text))[:LONGEST_SENTENCE]
         if sentence.kind == HUMAN and len(words) > 6:
             words = [word for word, draw in zip(words, rng.random(len(words)), strict=True) if draw > WORD_DROPOUT]
         return words or ["it"]

@@ -133,8 +133,9 @@ class MatchNetwork(nn.Module):
 
     def _relate(self, slots: Tensor, target: Tensor, anchors: Tensor, pairs: Tensor, duplicates: Tensor) -> Relations:
         # A slot's relation is a vector, whose product with a pair's says how well the pair stands in it.
-        relations, gates, absent, chained = self.relation_head(slots).split([PAIR_WIDTH, 1, 1, 1], 2)
-        fits = _dots(relations, pairs.reshape(-1, PAIR_WIDTH)).reshape(-1, SLOTS, *pairs.shape[:2])
+        # The pair's direction is left out, since it would tie the answer to the way that the room is turned.
+        relations, _, gates, absent, chained = self.relation_head(slots).split([SEEN_WIDTH, DIRECTION, 1, 1, 1], 2)
+        fits = _dots(pad(relations, (0, DIRECTION)), pairs.reshape(-1, PAIR_WIDTH)).reshape(-1, SLOTS, *pairs.shape[:2])
         peer_fits, anchor_fits, chain_fits = fits.split([1, ANCHORS, 1], 1)
         # The last slot narrows down the anchors, and they in turn the target.
         chain, _ = _through_anchors(chain_fits, anchors[:, ANCHORS:], absent[:, -1:], duplicates)

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from cross3dvg.geometry.viewpoint import Viewpoint
-from cross3dvg.models.localiser.answers import Arrays, EncodedZone, ZoneAnswer, joined, zone_answers
+from cross3dvg.models.localiser.answers import Arrays, ZoneAnswer, ZoneObjects, joined, zone_answers
 from cross3dvg.models.localiser.features import scene_inputs
 from cross3dvg.models.localiser.queries import MOST_WORDS, NO_WORDS, Query, QueryReader
 from cross3dvg.models.localiser.shortlist import ZONES_SEARCHED, Shortlist
@@ -26,12 +26,11 @@ ZONES_KEPT = 128
 """An encoded zone takes about 3 MB. A larger table's zones are encoded when a sentence needs them."""
 SAME_OBJECT_IOU = (0.1, 0.5)
 """Between these overlaps, two boxes go from being two objects to being one."""
-QUOTING = 0.2
+QUOTING = 0.3
 """The share of a slot's attention from which it quotes a name."""
 CERTAIN = 20
 """Log odds."""
 SURE_FRONT = 0.3
-SLOT_OUTPUTS = ("spoken", "names", "slots", "whole")
 
 RunNetwork = Callable[[str, Arrays], Arrays]
 
@@ -62,7 +61,15 @@ class Localiser:
     def target_phrase(self, text: str) -> str:
         """The words that name what is asked for, such as "red rug". Empty where nothing is named."""
         words = self.lexicon.mend(split_words(text))[:MOST_WORDS] or NO_WORDS
-        return phrase_around(words, self.lexicon.vectors(words) @ self.read([words])[0]["spoken"][0, 0])
+        likeness = self.lexicon.vectors(words) @ self.read([words])[0]["spoken"][0, 0]
+        return phrase_around(words, likeness, self.lexicon.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class _EncodedZone:
+    objects: ZoneObjects
+    scenes: list[Arrays]
+    """Each member's outputs, and the inputs that the match network shares. These are large; answers keep none."""
 
 
 class SceneRanker:
@@ -77,7 +84,7 @@ class SceneRanker:
         self._zones = split_into_zones(table, self._storeys)
         # Not a cache of a method: that cycle would keep a dropped scene's memory until the collector ran.
         self._encoded = lru_cache(ZONES_KEPT)(lambda zone: _encode(localiser, table, zone))
-        self._last_view: tuple[Viewpoint, EncodedZone] | None = None
+        self._last_view: tuple[Viewpoint, _EncodedZone] | None = None
         for zone in self._zones if len(self._zones) <= ZONES_KEPT else ():
             self._encoded(zone)
 
@@ -112,38 +119,30 @@ class SceneRanker:
                 asking[zone].append(place)
         answers: list[list[ZoneAnswer]] = [[] for _ in queries]
         for zone, places in asking.items():
-            encoded = zone if isinstance(zone, EncodedZone) else self._encoded(zone)
-            for place, answer in zip(places, self._match(queries, readings, places, encoded), strict=True):
+            encoded = zone if isinstance(zone, _EncodedZone) else self._encoded(zone)
+            read = [{name: values[places] for name, values in reading.items()} for reading in readings]
+            for place, answer in zip(places, self._match([queries[p] for p in places], read, encoded), strict=True):
                 answers[place].append(answer)
         parts = zip(answers, plurals, queries, strict=True)
         return [joined(found, self._table, is_plural, query.notes) for found, is_plural, query in parts]
 
-    def _match(
-        self, queries: list[Query], readings: list[Arrays], places: list[int], encoded: EncodedZone
-    ) -> list[ZoneAnswer]:
-        sentences = [{name: reading[name][places] for name in SLOT_OUTPUTS} for reading in readings]
-        for sentence in sentences:
-            sentence["quoted"] = np.zeros((*sentence["slots"].shape[:2], len(encoded.labels)), np.float32)
-        named = {}
-        for row, place in enumerate(places):
-            for word, labels in queries[place].quotes.items() if "naming" in readings[0] else ():
-                is_label = np.isin(encoded.labels, labels)
-                for sentence, reading in zip(sentences, readings, strict=True):
-                    sentence["quoted"][row] += np.outer(reading["naming"][place, :, word] > QUOTING, is_label)
-                if readings[0]["naming"][place, 0, word] > QUOTING:
-                    named[row] = named.get(row, False) | np.isin(self._labels[encoded.zone.rows], labels)
+    def _match(self, queries: list[Query], readings: list[Arrays], encoded: _EncodedZone) -> list[ZoneAnswer]:
+        zone, labels = encoded.objects.zone, encoded.objects.labels
+        sentences = [reading | {"quoted": _quoted(queries, reading, labels)} for reading in readings]
         match = self._localiser.match(sentences, encoded.scenes)
-        for row, has_name in named.items():
-            # A target that is called by its own name is one of the objects that have it, and is not missing.
-            scores = match["scores"][row, : len(has_name)]
-            scores[:] = np.where(has_name, scores - scores[has_name].max(initial=-1e9) + CERTAIN, -np.inf)
-            match["nothing"][row] = -CERTAIN if has_name[: encoded.zone.own].any() else CERTAIN
-            match["membership"][row, : len(has_name)] = np.where(has_name, scores - CERTAIN + 1, -CERTAIN)
-        return zone_answers(encoded, match)
+        for row, query in enumerate(queries if "naming" in readings[0] else ()):
+            for word, names in query.quotes.items():
+                if readings[0]["naming"][row, 0, word] > QUOTING:
+                    # A target that is called by its own name is one of the objects that have it, and is not missing.
+                    has_name = np.isin(self._labels[zone.own_rows], names)
+                    match["scores"][row, : zone.own] += np.where(has_name, CERTAIN, -np.inf)
+                    match["membership"][row, : zone.own][~has_name] = -CERTAIN
+                    match["nothing"][row] = -CERTAIN if has_name.any() else CERTAIN
+        return zone_answers(encoded.objects, match)
 
     def _zones_for(
         self, query: Query, name: np.ndarray, is_plural: bool, viewpoint: Viewpoint | None
-    ) -> list[Zone | EncodedZone]:
+    ) -> list[Zone | _EncodedZone]:
         """The zones to search. The speaker's comes encoded, with the speaker in it."""
         here = self._storey_of(viewpoint) if viewpoint else None
         storeys = query.storey.storeys(self._storey_count, here) if query.storey else range(self._storey_count)
@@ -165,7 +164,7 @@ class SceneRanker:
         """That of the highest floor under it."""
         return int(self._storeys[self._floors <= viewpoint.position[2]].max(initial=self._storeys.min()))
 
-    def _seen_from(self, viewpoint: Viewpoint) -> EncodedZone:
+    def _seen_from(self, viewpoint: Viewpoint) -> _EncodedZone:
         """The speaker's zone with the speaker in it. The last one is kept, for someone who asks twice."""
         view = self._last_view
         if view is None or view[0] != viewpoint:
@@ -177,7 +176,7 @@ class SceneRanker:
         return view[1]
 
 
-def _encode(localiser: Localiser, table: ObjectTable, zone: Zone, speakers: Sequence[Viewpoint] = ()) -> EncodedZone:
+def _encode(localiser: Localiser, table: ObjectTable, zone: Zone, speakers: Sequence[Viewpoint] = ()) -> _EncodedZone:
     count = len(zone.rows)
     inputs = scene_inputs(table.take(zone.rows), localiser.classes, localiser.lexicon, speakers)
     speaker = (np.arange(count + len(speakers)) >= count).astype(np.float32)[None]
@@ -188,4 +187,12 @@ def _encode(localiser: Localiser, table: ObjectTable, zone: Zone, speakers: Sequ
     overlaps = inputs.planes["overlap"][:count, :count]
     sameness = np.interp(overlaps, SAME_OBJECT_IOU, (0, 1)) * (doubtful[:, None] | doubtful)
     np.fill_diagonal(sameness, 1)
-    return EncodedZone(zone, inputs.labels, scenes, sameness.astype(np.float32))
+    return _EncodedZone(ZoneObjects(zone, inputs.labels, scenes[0]["renamed"], sameness.astype(np.float32)), scenes)
+
+
+def _quoted(queries: list[Query], reading: Arrays, labels: list[str]) -> Float[np.ndarray, "sentences slots labels"]:
+    quoted = np.zeros((*reading["slots"].shape[:2], len(labels)), np.float32)
+    for row, query in enumerate(queries if "naming" in reading else ()):
+        for word, names in query.quotes.items():
+            quoted[row] += np.outer(reading["naming"][row, :, word] > QUOTING, np.isin(labels, names))
+    return quoted
