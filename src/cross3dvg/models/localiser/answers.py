@@ -69,7 +69,8 @@ def zone_answers(objects: ZoneObjects, match: Arrays) -> list[ZoneAnswer]:
 
 def joined(answers: Sequence[ZoneAnswer], table: ObjectTable, is_plural: bool, notes: tuple[str, ...]) -> Ranking:
     nothing = min((answer.nothing for answer in answers), default=1.0)
-    odds, anchors, group = np.zeros(len(table)), {}, []
+    odds, group = np.zeros(len(table)), []
+    anchors: dict[int, tuple[int, ...]] = {}
     for answer in answers:
         # A zone that seems to hold no such thing has less say.
         presence = (1 - answer.nothing + 1e-9) / (1 - nothing + 1e-9)

@@ -13,8 +13,8 @@ DICTIONARY_FILE = Path(__file__).with_name("dictionary.npz")
 DICTIONARY_FORMAT = 1
 LEVELS, STEP = 16, 0.0135
 """Each number takes four bits, which leaves a cosine of 0.99 with the exact vector."""
-ENDINGS = (("ies", "y"), ("ves", "f"), ("s", ""), ("es", ""), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"))
-ENDINGS += (("er", ""), ("est", ""), ("ish", ""), ("ly", ""))
+ENDINGS = [("ies", "y"), ("ves", "f"), ("s", ""), ("es", ""), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e")]
+ENDINGS += [("er", ""), ("est", ""), ("ish", ""), ("ly", "")]
 PLURAL_EXAMPLES = ("chair", "table", "lamp", "window", "picture", "bottle", "machine", "bag")
 
 

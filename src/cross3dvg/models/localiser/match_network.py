@@ -93,7 +93,7 @@ class MatchNetwork(nn.Module):
         log_real: Float[Tensor, " objects"],
         pairs: Float[Tensor, "objects objects pair"],
         duplicates: Float[Tensor, "objects objects"],
-        speaker: Float[Tensor, "sentences objects"],
+        speaker: Float[Tensor, "#sentences objects"],
     ) -> dict[str, Tensor]:
         """`quoted` is 1 where a slot quotes a label, and `speaker` for the object that stands for the speaker."""
         # How well each slot's name fits each label, and so each object.

@@ -32,7 +32,8 @@ class OwnNames:
         """The words with a stand-in for each name, the longest first."""
         if not self._labels:
             return words, {}
-        kept, quotes, start = [], {}, 0
+        kept: list[str] = []
+        quotes, start = {}, 0
         while start < len(words):
             word, length = words[start], 1
             for stop in range(min(start + self._longest, len(words)), start, -1):
