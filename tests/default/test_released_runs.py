@@ -14,7 +14,7 @@ from cross3dvg.models.default.networks import DefaultNetworks
 from cross3dvg.models.runs import RUN_FORMAT, RunRecord
 from cross3dvg.synthetic.demo_room import demo_objects, demo_room
 
-SENTENCES = ["the chair closest to the window", "the pillow on the left of the bed", "the table by the sofa"]
+SENTENCES = ["the office chair", "the pillow on the left of the bed", "the table by the sofa"]
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from jaxtyping import Float, Int, Integer
 
 from cross3dvg.objects.tables import Mask
 
-LEAST_VOTE = 0.4
+LEAST_VOTE = 0.3
 """A point belongs to the object if it has this share of the best point's votes."""
 
 
