@@ -21,7 +21,7 @@ class Box:
 
     center: Float[np.ndarray, "3"]
     size: Float[np.ndarray, "3"]
-    rotation: Float[np.ndarray, "3 3"] = field(default_factory=lambda: np.eye(3))
+    rotation: Float[np.ndarray, "3 3"] = field(default_factory=np.eye(3).copy)
 
     @classmethod
     def from_bounds(cls, bounds: Bounds) -> "Box":

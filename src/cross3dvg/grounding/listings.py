@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cross3dvg.errors import InputError
-from cross3dvg.geometry.boxes import Box, sizes, turn_about_z
+from cross3dvg.geometry.boxes import Box, bounds_from, centers, sizes, turn_about_z
 from cross3dvg.geometry.conventions import METRES_IN, Up, stated_frame, unit_name
 from cross3dvg.geometry.floors import Floors
 from cross3dvg.geometry.room_frame import RoomFrame
@@ -98,13 +98,12 @@ def room_of_table(table: ObjectTable, align: bool, up: Up | None, unit: str | fl
 
 
 def in_room_frame(table: ObjectTable, room: RoomFrame) -> ObjectTable:
-    stated = table.boxes or [None] * len(table)
-    boxes = [
-        (box or Box.from_bounds(bounds)).transformed(room.matrix)
-        for box, bounds in zip(stated, table.bounds, strict=True)
-    ]
-    bounds = np.array([box.bounds for box in boxes]).reshape(-1, 6)
-    return replace(table, bounds=bounds, boxes=table.boxes and tuple(box.upright() for box in boxes))
+    bounds = bounds_from(room.to_room(centers(table.bounds)), sizes(table.bounds) @ np.abs(room.matrix[:3, :3]).T)
+    boxes = [box and box.transformed(room.matrix) for box in table.boxes or ()]
+    for row, box in enumerate(boxes):
+        if box:
+            bounds[row] = box.bounds
+    return replace(table, bounds=bounds, boxes=tuple(box and box.upright() for box in boxes) or None)
 
 
 def _wall_heading(boxes: list[Box]) -> float:

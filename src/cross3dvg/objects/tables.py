@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 
 from cross3dvg.errors import InputError
 from cross3dvg.files import note_read, read_json
-from cross3dvg.geometry.boxes import Bounds, Box, centers, sizes
+from cross3dvg.geometry.boxes import Bounds, Box, bounds_from, centers, sizes
 from cross3dvg.objects.records import ObjectId, Record, parse_record
 
 STRUCTURE = ("wall", "floor", "ceiling")
@@ -121,6 +121,9 @@ def _table_of(rows: list[Record]) -> ObjectTable:
     known = rgb[np.isfinite(rgb)]
     if known.size and known.max() <= 1 and (known % 1).any():
         rgb *= 255
+    center, size, rotation = (
+        np.array(column) for column in zip(*(vars(row.box).values() for row in rows), strict=True)
+    )
     features = {}
     if any(row.label_probabilities for row in rows):
         likely = [list((row.label_probabilities or {row.label: 1.0}).items())[:MOST_LABELS] for row in rows]
@@ -131,7 +134,7 @@ def _table_of(rows: list[Record]) -> ObjectTable:
     return ObjectTable(
         tuple(row.id for row in rows),
         tuple(row.label for row in rows),
-        np.array([row.box.bounds for row in rows]),
+        bounds_from(center, (np.abs(rotation) @ size[..., None])[..., 0]),
         np.array([row.score for row in rows]),
         rgb,
         features,
