@@ -12,7 +12,7 @@ from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.models.localiser.answers import Arrays, ZoneAnswer, ZoneObjects, joined, zone_answers
 from cross3dvg.models.localiser.features import scene_inputs
 from cross3dvg.models.localiser.queries import MOST_WORDS, NO_WORDS, Query, QueryReader
-from cross3dvg.models.localiser.shortlist import ZONES_SEARCHED, Shortlist
+from cross3dvg.models.localiser.shortlist import Shortlist
 from cross3dvg.models.localiser.target_phrase import phrase_around
 from cross3dvg.models.localiser.text import Lexicon, split_words
 from cross3dvg.models.localiser.zones import Zone, split_into_zones
@@ -113,16 +113,19 @@ class SceneRanker:
     def _rank(self, queries: list[Query], viewpoint: Viewpoint | None) -> list[Ranking]:
         readings = self._localiser.read([query.words for query in queries])
         plurals = (np.mean([reading.get("plural", np.zeros(len(queries))) for reading in readings], 0) > 0).tolist()
-        asking = defaultdict(list)
+        asking: dict[Zone | _EncodedZone, dict[int, float]] = defaultdict(dict)
         for place, query in enumerate(queries):
-            for zone in self._zones_for(query, readings[0]["spoken"][place, 0], plurals[place], viewpoint):
-                asking[zone].append(place)
+            for zone, weight in self._zones_for(
+                query, readings[0]["spoken"][place, 0], plurals[place], viewpoint
+            ).items():
+                asking[zone][place] = weight
         answers: list[list[ZoneAnswer]] = [[] for _ in queries]
-        for zone, places in asking.items():
+        for zone, weights in asking.items():
+            places = list(weights)
             encoded = zone if isinstance(zone, _EncodedZone) else self._encoded(zone)
             read = [{name: values[places] for name, values in reading.items()} for reading in readings]
             for place, answer in zip(places, self._match([queries[p] for p in places], read, encoded), strict=True):
-                answers[place].append(answer)
+                answers[place].append(answer._replace(odds=answer.odds * weights[place]))
         parts = zip(answers, plurals, queries, strict=True)
         return [joined(found, self._table, is_plural, query.notes) for found, is_plural, query in parts]
 
@@ -142,15 +145,16 @@ class SceneRanker:
 
     def _zones_for(
         self, query: Query, name: np.ndarray, is_plural: bool, viewpoint: Viewpoint | None
-    ) -> list[Zone | _EncodedZone]:
-        """The zones to search. The speaker's comes encoded, with the speaker in it."""
+    ) -> dict[Zone | _EncodedZone, float]:
+        """The zones to search, with their weights. The speaker's comes encoded, with the speaker in it."""
         here = self._storey_of(viewpoint) if viewpoint else None
         storeys = query.storey.storeys(self._storey_count, here) if query.storey else range(self._storey_count)
-        zones = [zone for zone in self._zones if zone.storey in storeys]
         # In a building, "show me the piano" is no reason to search only the speaker's room.
         if viewpoint and query.has_speaker and here in storeys and (query.is_from_speaker or len(self._zones) == 1):
-            return [self._seen_from(viewpoint)]
-        return [*(self._shortlist.zones(query, name, is_plural, storeys) if len(zones) > ZONES_SEARCHED else zones)]
+            return {self._seen_from(viewpoint): 1.0}
+        if len(self._zones) == 1 and not query.storey:
+            return {self._zones[0]: 1.0}
+        return {**self._shortlist.zones(query, name, is_plural, storeys)}
 
     @cached_property
     def _labels(self) -> np.ndarray:
