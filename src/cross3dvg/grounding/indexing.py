@@ -5,12 +5,13 @@ and the furniture's sizes decide.
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.conventions import METRES_IN, Up, stated_frame
+from cross3dvg.geometry.layers import with_single_walls
 from cross3dvg.geometry.levelling.finding import Levelling, levellings, settle
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.appearance import AppearanceModel
@@ -44,7 +45,10 @@ class Trial:
     def run(cls, model: Model, scan: Scan, levelling: Levelling, scale: float) -> "Trial":
         room = levelling.room_frame(scale)
         placed = scan.in_room_frame(room)
-        return cls(levelling, scale, room, placed, find_by_level(model, placed, room.floors))
+        # A scan in no named unit was made from pictures. Only the finder sees its walls mended.
+        is_from_pictures = levelling.is_room and scale not in METRES_IN.values()
+        searched = replace(placed, points=with_single_walls(placed.points)) if is_from_pictures else placed
+        return cls(levelling, scale, room, placed, find_by_level(model, searched, room.floors))
 
     @property
     def merit(self) -> float:

@@ -9,7 +9,7 @@ from cross3dvg.geometry.boxes import centers, sizes, turn_about_z
 from cross3dvg.geometry.conventions import AXIS_TURNS, Rotation, nearest_axis, shortest_turn, unit_name
 from cross3dvg.geometry.floors import Floors
 from cross3dvg.geometry.levelling.floor import floor_level
-from cross3dvg.geometry.levelling.storeys import find_floors
+from cross3dvg.geometry.levelling.storeys import find_floors, may_have_levels
 from cross3dvg.geometry.levelling.surface import (
     MOST_TILES,
     SurfaceSamples,
@@ -26,8 +26,9 @@ KEPT_RISE = 0.3
 NO_TILT = 0.3
 """Degrees: less is within the error of the fit."""
 ONE_STOREY = (-1.5, 3.3)
-"""Metres. A cloud that reaches beyond these heights is sampled again, finely enough to tell a floor from a ceiling."""
+"""Metres. A cloud within these heights has one storey."""
 FINE_SPACING = 0.13
+"""Fine enough to tell a floor from the ceiling under it."""
 TALLEST_BUILDING = 1000.0
 
 
@@ -60,10 +61,12 @@ def _floors(
     low, high = scale * (robust_bounds(cloud.probe @ rotation.T)[[2, 5]] - origin[2])
     if high - low > TALLEST_BUILDING:
         return Floors()
-    if low < ONE_STOREY[0] or high > ONE_STOREY[1] or len(cloud.tiles) == MOST_TILES:
-        fine = sample_evenly(cloud.points, FINE_SPACING / scale)
-        surface = fine.turned(rotation) if len(fine.points) > len(surface.points) else surface
-    return find_floors(surface.placed(origin, scale))
+    coarse = surface.placed(origin, scale)
+    is_a_room = ONE_STOREY[0] < low and high < ONE_STOREY[1] and len(cloud.tiles) < MOST_TILES
+    if is_a_room and not may_have_levels(coarse):
+        return Floors()
+    fine = sample_evenly(cloud.points, FINE_SPACING / scale).turned(rotation).placed(origin, scale)
+    return find_floors(fine if len(fine.points) > len(coarse.points) else coarse)
 
 
 def _about_floors(floors: Floors) -> list[str]:

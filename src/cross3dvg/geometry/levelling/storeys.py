@@ -54,6 +54,8 @@ class Plan:
         self.is_level, self.is_rising = np.abs(surface.normals[:, 2]) > FACING, np.abs(surface.normals[:, 2]) < 0.7
         x, y = surface.points[:, 0], surface.points[:, 1]
         self.cell = max(CELL, 1.5 * surface.spacing, float(max(np.ptp(x), np.ptp(y))) / MOST_CELLS_A_SIDE)
+        self.slab_gap = max(SLAB_GAP, 1.3 * surface.spacing)
+        """Samples lie in rows, and a thinner gap may be just the space between two."""
         self.corner = np.array([x.min(), y.min()]) - 3 * self.cell
         self.places = tuple(((surface.points[:, :2] - self.corner) / self.cell).astype(np.intp).T)
         self.shape = tuple(axis.max() + 4 for axis in self.places)
@@ -78,6 +80,12 @@ class Plan:
         steps = ((self.heights - self.heights.min()) / HEIGHT_STEP).astype(np.intp)
         below = np.r_[0, np.bincount(steps, self.areas * chosen).cumsum()]
         return self.heights.min() + HEIGHT_STEP * np.arange(len(below)), below
+
+
+def may_have_levels(surface: SurfaceSamples) -> bool:
+    """A quick look at coarse samples in the room frame. For most rooms, it is all the work there is."""
+    plan = Plan(surface)
+    return any(_may_be_a_floor(plan, height) for height in _level_heights(plan))
 
 
 def find_floors(surface: SurfaceSamples) -> Floors:
@@ -111,7 +119,6 @@ def _level_heights(plan: Plan) -> Iterator[float]:
 
 
 def _may_be_a_floor(plan: Plan, height: float) -> bool:
-    """A quick test that spares a plain room the rest."""
     area = plan.areas @ (plan.is_level & plan.between(height - SHEET_REACH, height + SHEET_REACH))
     least_area = LEAST_SPLIT_AREA if abs(height) < LEAST_STOREY_HEIGHT else LEAST_AREA
     return abs(height) >= LEAST_STEP and area >= least_area and plan.rising_area(height, BODY) > np.sqrt(least_area)
@@ -120,7 +127,7 @@ def _may_be_a_floor(plan: Plan, height: float) -> bool:
 def _heights_over_gaps(plan: Plan) -> list[float]:
     """Where walls and furniture begin again above an empty slab: a storey, even if its floor was not scanned."""
     edges, below = plan.profile(plan.is_rising)
-    low, slab, foot, high = (np.interp(edges + rise, edges, below) for rise in (BODY[0], -SLAB_GAP, SLAB_GAP, BODY[1]))
+    low, slab, foot, high = (np.interp(edges + rise, edges, below) for rise in (BODY[0], -plan.slab_gap, plan.slab_gap, BODY[1]))
     is_edge = (below - slab <= MOST_IN_A_SLAB * (foot - below)) & (foot - below > 0.1 * (high - low))
     is_edge &= (high - low >= LEAST_AREA) & (edges >= LEAST_STOREY_HEIGHT)
     lowest = (plan.heights[plan.between(edge, edge + BODY[1])] for edge in edges[is_edge & ~np.roll(is_edge, -1)])
