@@ -224,7 +224,7 @@ def test_a_detector_alone_lists_objects_wherever_the_scan_lies(public_votenet, d
         grounder.index(prepared.table_path("scene0011_00"))
 
 
-def test_a_model_is_never_overwritten(public_votenet, raw, cli):
-    status, _, message = cli("import-weights", raw / "votenet/xyz_height.pth", "--out", public_votenet)
-    assert status == 2
-    assert "already holds a model" in message
+def test_a_model_is_never_overwritten(tmp_path, cli):
+    (tmp_path / "model.json").write_text("{}")
+    status, _, message = cli("import-weights", tmp_path / "model.pth", "--out", tmp_path)
+    assert (status, "already holds a model" in message) == (2, True)

@@ -1,29 +1,38 @@
-"""The paper's models learn on real scans, and their runs work wherever a model does."""
+"""The paper's models learn on generated rooms, and their runs work wherever a model does."""
 
+import base64
+import io
 import itertools
 import json
+import re
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from safetensors.torch import load_file
 from training.toy_task import TWO_PROCESSES
 
-from cross3dvg import Grounder, InputError
-from cross3dvg.datasets.descriptions import write_descriptions
-from cross3dvg.datasets.preparing import Options, prepare
+from cross3dvg import Grounder, InputError, Viewpoint
+from cross3dvg.datasets.descriptions import Description, write_descriptions
+from cross3dvg.datasets.preparing import Options, extend_set, prepare
 from cross3dvg.datasets.sets import PreparedSet
-from cross3dvg.geometry.boxes import centers, iou
-from cross3dvg.models.paper import encoder as image_text
+from cross3dvg.geometry.boxes import centers, iou, sizes
+from cross3dvg.models.paper import encoder
 from cross3dvg.models.paper.architecture import Architecture
-from cross3dvg.models.paper.inputs import draw_rows
+from cross3dvg.models.paper.inputs import draw_rows, sample_of
+from cross3dvg.models.paper.network.whole import PaperNetwork
+from cross3dvg.models.paper.runs import PaperRun
 from cross3dvg.models.paper.train import scenes
 from cross3dvg.models.paper.train.augmentation import Distortion
 from cross3dvg.models.paper.train.corpus import Corpus
+from cross3dvg.models.paper.train.mean_sizes import SCANREFER_MEAN_SIZES
 from cross3dvg.models.paper.train.photos import Photos
 from cross3dvg.models.paper.train.run import prepare_task, train_paper
 from cross3dvg.models.paper.train.selection import accuracy
@@ -31,80 +40,95 @@ from cross3dvg.models.paper.train.settings import PaperTraining
 from cross3dvg.models.paper.train.task import PaperTask
 from cross3dvg.models.paper.views import cameras_of, choose_frames
 from cross3dvg.objects.tables import STRUCTURE
-from cross3dvg.scans.projection import in_view, project, visible
-from cross3dvg.scans.scan import Frame, Scan
-from cross3dvg.scans.writing import write_frames
+from cross3dvg.scans.projection import visible
+from cross3dvg.scans.scan import Scan
 
-SCANS = ("scene0003_00", "scene0005_00")
+SCANS = ("room-0", "room-1")
 PHOTOGRAPHED = {"scannet": "scene0000_00", "3rscan": "7272e16c-a01b-20f6-8961-a0927b4a7629"}
 MODELS = ("votenet-mlp", "votenet-trans", "detr3d-trans", "multi-view")
-
-
-def rendered_frames(scan):
-    """The training scans come without photographs, so four are drawn from their points."""
-    for turn, (x, y) in enumerate([(1, 0), (0, 1), (-1, 0), (0, -1)]):
-        pose = np.array([[y, 0, x, -x], [-x, 0, y, -y], [0, -1, 0, 1], [0, 0, 0, 1]], float)
-        image = np.zeros((64, 64, 3), np.uint8)
-        frame = Frame(str(turn), pose, np.array([[40.0, 0, 32], [0, 40, 32], [0, 0, 1]]), (64, 64), image.copy)
-        pixels, depths = project(frame, scan.points)
-        rows = np.argsort(-depths)
-        rows = rows[in_view(pixels, depths, frame.size)[rows]]
-        image[*pixels[rows, ::-1].round().astype(int).T] = scan.colors[rows]
-        yield frame
-
-
-@pytest.fixture(scope="module")
-def small_set(shared, public_votenet, tmp_path_factory):
-    """Two scans of scannet-train, with a description of each of the four objects that the public VoteNet fits best."""
-    root = tmp_path_factory.mktemp("sets")
-    subprocess.run([sys.executable, shared / "data/unpack.py", root, "scannet-train"], check=True, capture_output=True)
-    whole = PreparedSet(root / "scannet-train")
-    for name in ("objects", "scans"):
-        (root / "small" / name).mkdir(parents=True)
-    small, chosen, written = PreparedSet(root / "small"), [], whole.descriptions("scanrefer")
-    for scan_id in SCANS:
-        shutil.copy(whole.scan_path(scan_id), small.scan_path(scan_id))
-        shutil.copy(whole.table_path(scan_id), small.table_path(scan_id))
-        write_frames(small.frames_path(scan_id), rendered_frames(small.labelled_scan(scan_id)[0]))
-        table = small.table(scan_id)
-        found = Grounder.load(public_votenet).model.find(small.labelled_scan(scan_id)[0])
-        fits = dict(zip(table.ids, iou(table.bounds[:, None], found.bounds[:20]).max(1), strict=True))
-        by_object = {item.object_id: item for item in written if item.scan_id == scan_id}
-        chosen += [by_object[key] for key in sorted(by_object, key=fits.get)[-4:]]
-    write_descriptions(small.folder / "scanrefer.json", chosen)
-    shutil.rmtree(whole.folder)
-    return small
+ORDINALS = ("first", "second", "third", "fourth")
+SMALL = {"point_features": ("height",), "classes": "18", "points": 4096, "proposals": 48}
 
 
 @pytest.fixture(scope="module", autouse=True)
-def siglip(tmp_path_factory):
-    """The real model, loaded once for all the encoders that these tests make."""
-    encoder = image_text.ImageTextEncoder(image_text.SIGLIP, tmp_path_factory.mktemp("vectors"))
+def vector_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(image_text, "ImageTextEncoder", {image_text.SIGLIP: encoder}.__getitem__)
-        yield encoder
+        patch.setattr(encoder, "cache_folder", partial(Path, tmp_path_factory.mktemp("vectors")))
+        yield
 
 
 @pytest.fixture(scope="module")
-def settings(small_set, raw, public_votenet, tmp_path_factory):
-    """A quick training from the public detector."""
+def rooms(generated_set, tmp_path_factory):
+    """Two generated rooms with four rendered frames each, bare but for six objects that a detector learns quickly."""
+    whole, small = PreparedSet(generated_set), PreparedSet.create(tmp_path_factory.mktemp("sets") / "small")
+    for scan_id in SCANS:
+        table, (scan, object_ids) = whole.table(scan_id), whole.labelled_scan(scan_id)
+        sides = sizes(table.bounds)
+        table = table.take(np.argsort(-sides.min(1) * (sides.max(1) < 1.2))[:6])
+        kept = np.isin(object_ids, table.ids)
+        small.write_labelled_scan(scan_id, Scan(scan.points[kept], scan.colors[kept]), object_ids[kept], table)
+        small.write_table(scan_id, table)
+    (small.folder / "meta/set.json").write_text('{"dataset": "generated"}')
+    extend_set(small.folder, Options(render_frames=4))
+    any_object = [Description(scan_id, small.table(scan_id).ids[0], "0", "", "it") for scan_id in SCANS]
+    write_descriptions(small.folder / "described.json", any_object)
+    return small
+
+
+@pytest.fixture(scope="module")
+def detecting(rooms, tmp_path_factory):
+    """Training a detector on a frozen random backbone, whose cache holds the very points that inference will draw."""
     folder = tmp_path_factory.mktemp("runs")
-    words = {token for item in small_set.descriptions("scanrefer") for token in item.tokens} | {"unk"}
-    lines = (raw / "language/glove.6B.50d.subset.txt").read_text(encoding="utf-8").splitlines(keepends=True)
-    (folder / "glove.txt").write_text("".join(line for line in lines if line.split(" ")[0] in words))
+    options = {"frozen": "backbone", "cached_variants": 1, "scenes_per_step": 2, "augment_points": False}
+    paths = {"set": rooms.folder, "out": folder / "votenet", "start_from": folder / "random", "cache": folder / "cache"}
+    settings = PaperTraining(
+        model="votenet", texts=("described",), epochs=120, detector_rate=5e-3, **SMALL, **options, **paths
+    )
+    torch.manual_seed(0)
+    network, scan = PaperNetwork(settings.architecture, 0, 0), rooms.scan(SCANS[0])
+    for layer in network.backbone.modules():
+        layer.momentum = 1.0  # so that one pass sets the batch norms
+    with torch.no_grad():
+        rows = draw_rows(scan.points, settings.points, np.random.default_rng(0))
+        network.backbone(sample_of(scan, rows, settings.point_features).to_cloud())
+    network.mean_sizes.copy_(torch.from_numpy(SCANREFER_MEAN_SIZES))
+    PaperRun(network, None).write(settings.start_from, ["generated"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scenes, "draw_rows", lambda points, count, _: draw_rows(points, count, np.random.default_rng(42)))
+        train_paper(settings)
+    return settings
+
+
+@pytest.fixture(scope="module")
+def small_set(rooms, detecting):
+    """The rooms, with a description of each of the four objects that the detector fits best."""
+    chosen = []
+    for scan_id in SCANS:
+        table, found = rooms.table(scan_id), Grounder.load(detecting.out).model.find(rooms.scan(scan_id))
+        fits = iou(table.bounds[:, None], found.bounds[found.features["is_object"]]).max(1)
+        for ordinal, row in zip(ORDINALS, np.argsort(-fits), strict=False):
+            text = f"the {ordinal} {table.labels[row]}"
+            chosen.append(Description(scan_id, table.ids[row], "0", table.labels[row], text))
+    write_descriptions(rooms.folder / "scanrefer.json", chosen)
+    return rooms
+
+
+@pytest.fixture(scope="module")
+def settings(small_set, detecting, tiny_clip):
+    """A quick training from that detector, with random word vectors."""
+    folder, rng = detecting.out.parent, np.random.default_rng(0)
+    words = sorted({token for item in small_set.descriptions("scanrefer") for token in item.tokens} | {"unk"})
+    (folder / "glove.txt").write_text("".join(f"{word} {' '.join(map(str, rng.normal(size=50)))}\n" for word in words))
     return PaperTraining(
+        **SMALL,
         set=small_set.folder,
         out=folder,
         glove=str(folder / "glove.txt"),
-        encoder=image_text.SIGLIP,
-        point_features=("height",),
-        classes="18",
-        points=20_000,
-        proposals=48,
+        encoder=str(tiny_clip),
         frames=2,
-        start_from=public_votenet,
+        start_from=detecting.out,
         frozen="voting",
-        cache=folder / "cache",
+        cache=detecting.cache,
         cached_variants=1,
         scenes_per_step=2,
         epochs=2,
@@ -113,13 +137,9 @@ def settings(small_set, raw, public_votenet, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def still(settings):
-    """No augmentation, and a cache of the very points that inference will draw."""
+    """No augmentation, so that the detector's cache serves."""
     rates = {"detector_rate": 1e-3, "decoder_rate": 1e-3, "language_rate": 1e-3}
-    still = replace(settings, augment_points=False, augment_words=False, **rates)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scenes, "draw_rows", lambda points, count, _: draw_rows(points, count, np.random.default_rng(42)))
-        prepare_task(replace(still, model="votenet"))
-    return still
+    return replace(settings, augment_points=False, augment_words=False, **rates)
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +165,7 @@ def test_each_model_overfits(overfitted, small_set, model):
     figures = accuracy(grounder.model, Corpus(small_set, ["scanrefer"]))
     # Not all eight: the box that fits a target best may be one that the detector calls background.
     assert figures["acc@0.5"] > 60
-    assert grounder.record.trained_on == ["scannet"]
+    assert grounder.record.trained_on == ["generated"]
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -178,7 +198,35 @@ def test_a_saved_scene_and_a_batch_answer_like_one_sentence(overfitted, small_se
         )
         assert again[0].score == pytest.approx(first.score, abs=1e-3)
     with pytest.raises(InputError, match="saved by another model"):
-        Grounder.load(overfitted("votenet-trans")).index(tmp_path / "room.scene")
+        Grounder.load(overfitted("votenet-trans")).index(tmp_path / "room.scene").ground("the chair")
+
+
+def test_corrections_and_viewpoints_that_cannot_be_used_are_named(overfitted, small_set):
+    scene = Grounder.load(overfitted("votenet-trans")).index(small_set.scan(SCANS[0]), align=False)
+    first = scene.ground("the first bed")
+    edited = scene.remove(first[0].id).add("kettle", [0, 0, 1], [0.2, 0.2, 0.2])
+    again = edited.ground("the first bed", viewpoint=Viewpoint([0, 0, 1]))
+    assert (len(first.notes), len(again.notes)) == (0, 2)
+    assert again[0].id not in (first[0].id, edited.edited_id)
+
+
+def test_a_report_shows_the_frames_that_the_multi_view_model_used(overfitted, small_set, tmp_path, cli):
+    runs = [overfitted(model) for model in ("detr3d-trans", "multi-view")]
+    models = "".join(f'[[model]]\nname = "{run.name}"\nrun = "{run.name}"\n' for run in runs)
+    (tmp_path / "twins.toml").write_text(f'gallery = 1\n[[target]]\nset = "small"\ntext = "scanrefer"\n{models}')
+    folders = "--sets", small_set.folder.parent, "--runs", runs[0].parent, "--out", tmp_path
+    assert cli("benchmark", tmp_path / "twins.toml", *folders)[0] == 0
+    page = (tmp_path / "report.html").read_text()
+    shown = re.findall(r'base64,([^"]+)" alt="Retrieved frame ([^"]+)"', page)
+    object_id, scan_id = re.findall(r"object (\d+) of (room-\d)", page)[-1]
+    log = map(json.loads, next(tmp_path.glob("logs/02-*")).read_text().splitlines())
+    (used,) = [line["frames"] for line in log if (line["scene_id"], line["object_id"]) == (scan_id, int(object_id))]
+    assert ([name for _, name in shown], len(used)) == (used, 2)
+    frames = {frame.name: frame for frame in small_set.frames(scan_id)}
+    for picture, name in shown:
+        thumbnail = Image.open(io.BytesIO(base64.b64decode(picture)))
+        original = Image.fromarray(frames[name].read_color()).resize(thumbnail.size)
+        assert np.abs(np.asarray(thumbnail, float) - np.asarray(original)).mean() < 5
 
 
 @pytest.mark.parametrize(
@@ -273,7 +321,7 @@ def test_the_schedule_and_the_epochs(settings):
 
 
 def test_a_loss_that_is_not_finite_names_the_scan(settings, tmp_path):
-    with pytest.raises(InputError, match=r"not finite on scene000[35]_00, at step \d"):
+    with pytest.raises(InputError, match=r"not finite on room-[01], at step \d"):
         train_paper(replace(settings, model="votenet", out=tmp_path, scenes_per_step=1, epochs=5, detector_rate=1e30))
 
 
@@ -281,7 +329,7 @@ def test_a_loss_that_is_not_finite_names_the_scan(settings, tmp_path):
     ("options", "message"),
     [
         ({"point_features": ("normals",)}, "give --point-features height"),
-        ({"skip_rooms": ("scene0003", "scene0005_00")}, "none of the descriptions"),
+        ({"skip_rooms": SCANS}, "none of the descriptions"),
         ({"skip_rooms": ("scene3",)}, "no room or scan 'scene3' to skip"),
         ({"shards": 3}, "2 scenes a step cannot be split into 3 shards"),
     ],
@@ -302,9 +350,9 @@ def photographed(request, raw, tmp_path_factory):
     return prepared, scan_id
 
 
-def test_the_frames_chosen_for_an_object_show_it_after_augmentation_too(photographed):
+def test_the_frames_chosen_for_an_object_show_it_after_augmentation_too(photographed, tiny_clip):
     prepared, scan_id = photographed
-    corpus, architecture = Corpus(prepared, ["one"]), Architecture(encoder=image_text.SIGLIP, frames=1)
+    corpus, architecture = Corpus(prepared, ["one"]), Architecture(encoder=str(tiny_clip), frames=1)
     photos, frames, table = Photos(corpus, architecture), prepared.frames(scan_id), prepared.table(scan_id)
     scan, object_ids = prepared.labelled_scan(scan_id)
     seen = np.array([visible(frame, scan.points) for frame in frames])
@@ -320,7 +368,7 @@ def test_the_frames_chosen_for_an_object_show_it_after_augmentation_too(photogra
     assert (shown[rows, chosen[0]] > 0.5).all()
 
 
-def test_the_multi_view_model_returns_the_real_frames_that_it_used(photographed, overfitted, siglip):
+def test_the_multi_view_model_returns_the_real_frames_that_it_used(photographed, overfitted, tiny_clip):
     prepared, scan_id = photographed
     frames, grounder = prepared.frames(scan_id), Grounder.load(overfitted("multi-view"))
     scene = grounder.index(prepared.scan_path(scan_id), frames=prepared.frames_path(scan_id), align=False)
@@ -329,7 +377,8 @@ def test_the_multi_view_model_returns_the_real_frames_that_it_used(photographed,
         frames[row] for row in choose_frames(torch.tensor(match.box.center[None]), cameras_of(frames), 2, 0.9)[0]
     ]
     assert match.frames == tuple(frame.name for frame in expected)
-    assert scene.table.features["frame_vectors"][match.id] == pytest.approx(siglip.embed_frames(expected), abs=1e-3)
+    vectors = encoder.ImageTextEncoder(tiny_clip).embed_frames(expected)
+    assert scene.table.features["frame_vectors"][match.id] == pytest.approx(vectors, abs=1e-3)
     blind = grounder.index(prepared.scan_path(scan_id), align=False).ground("the toilet")[0]
     assert blind.frames == ()
     assert blind.score != match.score

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
-from cross3dvg.geometry.boxes import CORNER_SIGNS, Bounds, Points, centers, enclosing, sizes
+from cross3dvg.geometry.boxes import CORNER_SIGNS, Bounds, centers, enclosing, sizes
 from cross3dvg.models.paper.glove import MASKED_WORD
 from cross3dvg.models.paper.inputs import Sample, unit_rows
 
@@ -31,7 +31,7 @@ class Distortion:
         stretch = np.exp(rng.uniform(-1, 1, 3) * LARGEST_LOG_STRETCH)
         return cls(stretch[:, None] * turn * mirror, rng.uniform(-1, 1, 3) * LARGEST_SHIFT)
 
-    def of_points(self, points: Points) -> Points:
+    def of_points(self, points: Float[np.ndarray, "*points 3"]) -> Float[np.ndarray, "*points 3"]:
         return points @ self.linear.T + self.shift
 
     def of_bounds(self, bounds: Bounds) -> Bounds:
