@@ -242,7 +242,9 @@ def test_the_commands_take_a_run(overfitted, small_set, cli):
     model, scan = ("--model", overfitted("votenet-mlp"), "--json"), small_set.scan_path(SCANS[0])
     assert json.loads(cli("ground", scan, "the chair", *model)[1])["matches"]
     assert json.loads(cli("objects", scan, *model)[1])["objects"]
-    assert json.loads(cli("evaluate", small_set.folder, "--text", "scanrefer", *model)[1])["overall"]["acc@0.25"] >= 50
+    # The detector knows only the draw of points that it learnt from.
+    scored = cli("evaluate", small_set.folder, "--text", "scanrefer", "--seeds", 42, *model)[1]
+    assert json.loads(scored)["overall"]["acc@0.25"] >= 50
 
 
 @pytest.mark.parametrize("name", ["weights.safetensors", "words.safetensors"])
