@@ -272,7 +272,7 @@ def test_step_through_a_sets_descriptions(site, new_page, tmp_path):
     page = new_page(f"{site(folder, token='a-token-for-the-tests')[0]}/#token=a-token-for-the-tests", PHONE)
     expect(page.locator("#truth")).to_contain_text("Hit: IoU 1.00")
     page.evaluate("for (let press = 0; press < 3; press++) document.getElementById('next').click()")
-    expect(page.locator("#tally")).to_have_text("4 of 6 · 5 of 6 hit (83%)")
+    expect(page.locator("#tally")).to_have_text("4 of 6 · 5 hits (83%)")
     page.click("#next-miss")
     expect(page.locator("#sentence")).to_have_value("the bed....")
     expect(page.locator(".tag.truth .label")).to_have_text("<img src=x>")

@@ -1,5 +1,5 @@
 // Stepping through the descriptions that a set has of one scan.
-import { byId, fill, percent, say } from "../dom.js";
+import { byId, counted, fill, percent, say } from "../dom.js";
 
 const HIT_IOU = 0.25;
 
@@ -32,7 +32,7 @@ function tally(list, description) {
   if (!list.length) return "This file has no description of this scan.";
   const hits = list.length - list.filter(isMiss).length;
   const place = description ? `${list.indexOf(description) + 1} of ${list.length} · ` : "";
-  return `${place}${hits} of ${list.length} hit (${percent(hits / list.length)})`;
+  return `${place}${counted(hits, "hit")} (${percent(hits / list.length)})`;
 }
 
 function judgement({ truth, iou }) {
