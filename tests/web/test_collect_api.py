@@ -97,12 +97,22 @@ def test_the_model_check_names_all_the_other_objects_that_a_vague_draft_fits(ope
     assert (assisted.pop(str(task.object_id)), list(assisted.values())) == (True, [False])
 
 
-def test_a_model_check_that_cannot_answer_says_so_and_is_not_recorded_as_help(open_project, tmp_path, monkeypatch):
+def test_the_model_check_works_without_the_text_encoder(open_project, tmp_path, monkeypatch):
     monkeypatch.setenv("CROSS3DVG_TEXT_ENCODER", str(tmp_path))
     project = open_project(model_check=True)
+    writer = Person(project, "writer")
+    client, path = client_of(project, writer.token), f"/api/work/tasks/{writer.task().id}/check"
+    assert client.post(path, json={"text": "the chair"}).json()["fits"]
+    assert "zorblaxian" in client.post(path, json={"text": "the zorblaxian chair"}).json()["notes"][0]
+
+
+def test_a_model_check_that_cannot_answer_says_so_and_is_not_recorded_as_help(open_project):
+    project = open_project(model_check=True)
     writer, reader = pair(project)
-    client = client_of(project, writer.token)
-    response = client.post(f"/api/work/tasks/{writer.task().id}/check", json={"text": "?"})
+    project.set.table_path("flat").write_text("damaged")
+    response = client_of(project, writer.token).post(
+        f"/api/work/tasks/{writer.task().id}/check", json={"text": "a chair"}
+    )
     assert (response.status_code, "cannot check" in response.json()["detail"]) == (422, True)
     writer.answer()
     reader.answer()

@@ -135,9 +135,11 @@ def room_routes(project: Project, rooms: SetRooms) -> APIRouter:
         if not sheet.model_check:
             raise DeniedError("The model check is off for this task.")
         with _discreetly("The model cannot check this draft. You can submit it all the same."):
-            fitting = _fitting(rooms.ground(sheet.scan_id, draft.text))
+            matches = rooms.ground(sheet.scan_id, draft.text)
         leasing.note_assistance(project, token, sheet.id)
-        return {"fits": sheet.object_id in fitting, "others": [name for name in fitting if name != sheet.object_id]}
+        fitting = _fitting(matches)
+        others = [name for name in fitting if name != sheet.object_id]
+        return {"fits": sheet.object_id in fitting, "others": others, "notes": matches.notes}
 
     return routes
 

@@ -186,7 +186,8 @@ const saveAndCheck = debounced(async () => {
   const result = asked && (await asked.catch((error) => ({ others: [], failure: plainly(error) })));
   if (checked !== draft || text !== draft.text) return;
   alsoFits = result ? result.others.map(objectWith).filter(Boolean) : [];
-  say(byId("check"), ...(result ? opinion(result) : [""]));
+  const [words, tone] = result ? opinion(result) : [""];
+  say(byId("check"), [words, ...(result?.notes ?? [])].join(" "), tone);
   markRoom();
 }, 400);
 
