@@ -46,9 +46,11 @@ def connect(grounder, table_file):
 
 
 def test_the_server_answers_as_the_command_does(cli, table_file):
-    with served("serve", table_file) as server, Client(trust_env=False) as client:
+    with served("serve", table_file, "--no-appearance", "--unit", "m") as server, Client(trust_env=False) as client:
         assert (server.url.rpartition(":")[0], server.token) == ("http://127.0.0.1", "")
         answer = client.post(f"{server.url}/api/ground", json=QUESTION).json()
+        shown = client.post(f"{server.url}/api/scans/flat/answer", json={"text": "a bed", "version": ""}).json()
+    assert shown["command"] == f"cross3dvg ground {table_file} 'a bed' --json --top 5 --unit=m --no-appearance"
     assert answer == json.loads(cli("ground", table_file, QUESTION["text"], "--top", 5, "--json")[1])
     assert json.loads(api_shapes.Matches(**answer).model_dump_json(exclude_unset=True)) == answer, (
         "the OpenAPI page is out of date"

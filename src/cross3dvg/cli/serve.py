@@ -30,4 +30,9 @@ def run(
 
 
 def _model_flags(indexing: Indexing) -> list[str | Path]:
-    return [*(["--model", indexing.model] if indexing.model else []), *["--no-appearance"] * indexing.no_appearance]
+    """The options that were given for the model, as `cross3dvg ground` takes them."""
+    flags: list[str | Path] = []
+    for name, value in vars(indexing).items():
+        if name.removeprefix("no_") not in indexing.index_options() and value != getattr(USUAL_INDEXING, name):
+            flags += [f"--{name.replace('_', '-')}", *([] if value is True else [value])]
+    return flags
