@@ -20,7 +20,7 @@ LOG_ODDS_OF_USUAL_AXIS = np.array([0, 1.0, 2.0])
 CONTENDING = 6.0
 """Directions within this of the best log odds are also judged by the size that the room would have."""
 
-UNIT_PRIORS = {"metres": 0.5, "centimetres": 0.2, "millimetres": 0.2, "feet": 0.02, "inches": 0.02}
+UNIT_PRIORS = {"metres": 0.5, "centimetres": 0.2, "millimetres": 0.2, "feet": 0.08, "inches": 0.08}
 OTHER_SCALE_PRIOR = 6e-3
 """Of a scale that is no named unit, as in a scan made from photographs alone."""
 SCALE_STEP = 0.02

@@ -127,7 +127,9 @@ def _may_be_a_floor(plan: Plan, height: float) -> bool:
 def _heights_over_gaps(plan: Plan) -> list[float]:
     """Where walls and furniture begin again above an empty slab: a storey, even if its floor was not scanned."""
     edges, below = plan.profile(plan.is_rising)
-    low, slab, foot, high = (np.interp(edges + rise, edges, below) for rise in (BODY[0], -plan.slab_gap, plan.slab_gap, BODY[1]))
+    low, slab, foot, high = (
+        np.interp(edges + rise, edges, below) for rise in (BODY[0], -plan.slab_gap, plan.slab_gap, BODY[1])
+    )
     is_edge = (below - slab <= MOST_IN_A_SLAB * (foot - below)) & (foot - below > 0.1 * (high - low))
     is_edge &= (high - low >= LEAST_AREA) & (edges >= LEAST_STOREY_HEIGHT)
     lowest = (plan.heights[plan.between(edge, edge + BODY[1])] for edge in edges[is_edge & ~np.roll(is_edge, -1)])
