@@ -60,9 +60,9 @@ def test_a_box_is_drawn_round_its_object(scan):
 def test_the_ceiling_and_near_walls_go_and_the_far_walls_stay(scan):
     ceiling = scan.points[scan.points[:, 2] < 0.01] + [0, 0, 2.5]
     points = np.vstack([scan.points, ceiling])
-    kept, (x, y, z) = cutaway(points, np.array([1, -1])).keeps(points), points.T
+    kept, (x, y, z) = cutaway(points, np.array([1.0, -1])).keeps(points), points.T
     assert not kept[(z > 2.45) | ((z > 0.2) & (y < 2.3) & ((x > 2.98) | (y < -2.38)))].any()
-    assert kept[(y > 2.38) & (x < 0.8) & (z < 2)].all()
+    assert kept[(y > 2.38) & (x < 0.8) & (z < 1.9)].all()
 
 
 def test_the_view_is_from_the_side_of_an_inner_wall_that_the_object_is_on(scan):

@@ -3,7 +3,7 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import tyro
 
@@ -25,11 +25,14 @@ class _Indexing:
     """m, cm, mm, ft, in, or the metres in one unit, in place of finding it."""
     no_align: bool = False
     """Take the input as metres, z up, with walls along the axes, and give axis-aligned boxes."""
+    appearance: Literal["pictures", "always"] = "pictures"
+    """Look at the scan's photographs and textures, or always: at coloured points too."""
     no_appearance: bool = False
-    """Ignore the scan's photographs, which the 'vision' extra otherwise looks at."""
+    """Go by shape alone, which is much faster."""
 
     def grounder(self) -> Grounder:
-        return Grounder.load(self.model, appearance=not self.no_appearance)
+        always = self.appearance == "always" and not self.no_appearance
+        return Grounder.load(self.model, appearance="always" if always else not self.no_appearance)
 
     def index_options(self) -> dict[str, Any]:
         return {"align": not self.no_align, "up": self.up, "unit": self.unit, "frames": self.frames}

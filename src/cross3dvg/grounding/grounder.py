@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from numpy.typing import ArrayLike
 
@@ -39,16 +39,19 @@ class Grounder:
         self.folder = folder
 
     @classmethod
-    def load(cls, run: str | Path | None = None, *, appearance: bool = True) -> "Grounder":
+    def load(cls, run: str | Path | None = None, *, appearance: bool | Literal["always"] = True) -> "Grounder":
         """The bundled model, or a folder written by `cross3dvg train` or `cross3dvg import-weights`.
 
-        With `appearance` and the `vision` extra, the default model also looks at a scan's photographs, if it has any.
+        The default model also looks at a scan's photographs and textures. With `appearance="always"` it looks at
+        coloured points too, and with False it goes by shape alone.
         """
+        if isinstance(appearance, str) and appearance != "always":
+            raise InputError(f'appearance must be True, False or "always", not {appearance!r}')
         folder = BUNDLED_RUN if run is None else Path(run)
         record = RunRecord.read(folder)
         model = open_model(folder, record)
         if appearance and isinstance(model, DefaultModel):
-            model = AppearanceModel(model)
+            model = AppearanceModel(model, always=appearance == "always")
         return cls(model, record, folder)
 
     @one_blas_thread()

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from cross3dvg.geometry.boxes import Box
 from cross3dvg.grounding.results import Matches
 from cross3dvg.grounding.scene import Scene
-from cross3dvg.models.protocol import RIVAL_SHARE
 from cross3dvg.objects.labels import canonical
 from cross3dvg.objects.tables import STRUCTURE
 
@@ -32,7 +31,7 @@ def answer_color(position: int, answer: Matches) -> Color:
 
 
 def marks_for(scene: Scene, answers: Sequence[Matches]) -> list[Mark]:
-    """Each answer's match, its close rivals and its anchors; with no answers, the scene's leading objects."""
+    """Each answer's match, all else that fits and its anchors; with no answers, the scene's leading objects."""
     if not answers:
         things = [found for found in scene.objects if canonical(found.label) not in STRUCTURE][:LEADING_OBJECTS]
         things = [found for found in things if found.score >= 0.3 * things[0].score]
@@ -43,7 +42,8 @@ def marks_for(scene: Scene, answers: Sequence[Matches]) -> list[Mark]:
         if answer.verdict == "nothing" or not answer:
             continue
         color, best = answer_color(position, answer), answer[0]
-        shown = [match for match in answer if match is best or match.score > RIVAL_SHARE * best.score]
-        marks += [Mark(match.box, color, f"{match.label} {match.score:.0%}") for match in shown]
+        for match in answer.selected or [best]:
+            # A set's members share one probability, so each one's part says little.
+            marks.append(Mark(match.box, color, match.label if answer.is_set else f"{match.label} {match.score:.0%}"))
         marks += [Mark(anchor.box, color, anchor.label, is_anchor=True) for anchor in best.anchors]
     return marks

@@ -39,7 +39,7 @@ def write_picture(path: str | Path, scene: Scene, answers: Sequence[Matches] = (
     if Path(path).suffix.lower() not in FORMATS:
         raise InputError(f"{path}: a picture's name must end in {', '.join(FORMATS)}")
     captions: list[Caption] = [
-        (answer.text + VERDICT_NOTES[answer.verdict], answer_color(position, answer))
+        (answer.text + _remark(answer), answer_color(position, answer))
         for position, answer in enumerate(answers[:MAX_CAPTIONS])
     ]
     if len(answers) > MAX_CAPTIONS:
@@ -47,6 +47,10 @@ def write_picture(path: str | Path, scene: Scene, answers: Sequence[Matches] = (
     picture = draw_room(scene.scan or scene.table, marks_for(scene, answers[:MAX_CAPTIONS]), captions, scene.room)
     with replacing(path) as scratch:
         picture.save(scratch, compress_level=3, quality=92)
+
+
+def _remark(answer: Matches) -> str:
+    return f"  ({len(answer.selected)} found)" if answer.is_set and answer.selected else VERDICT_NOTES[answer.verdict]
 
 
 def draw_room(

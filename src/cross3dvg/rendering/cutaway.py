@@ -16,9 +16,10 @@ PLAN_CELL = 0.1
 MOST_PLAN_CELLS = 600
 BORDER_CELLS = 8
 OUTLINE_BLUR = 0.35
+OPEN_REACH = 2.5
 OVERHEAD = 1.25
 """Metres above the floor. Little but walls, and what hangs on them, stands higher."""
-LOWEST_CEILING, HIGHEST_CUT = 2.1, 2.4
+LOWEST_CEILING, HIGHEST_CUT = 2.1, 1.95
 STUMP = 0.1
 """What remains of a wall that is cut away."""
 
@@ -42,7 +43,14 @@ class Footprint:
         return plan
 
     def cells(self, points: Points) -> tuple[np.ndarray, np.ndarray]:
-        return HeightLimits(self.inside, self.origin, self.cell).cells(points)
+        return HeightLimits(np.broadcast_to(0.0, self.inside.shape), self.origin, self.cell).cells(points)
+
+    def open_side(self, place: Float[np.ndarray, "3"]) -> Float[np.ndarray, "2"]:
+        """From a place to the middle of the footprint around it, in metres."""
+        cell, reach = np.ravel(self.cells(place[None])), int(OPEN_REACH / self.cell)
+        low = np.maximum(cell - reach, 0)
+        near = np.argwhere(self.inside[low[0] : cell[0] + reach + 1, low[1] : cell[1] + reach + 1]) + low - cell
+        return near.sum(0) / max(len(near), 1) * self.cell
 
 
 def ways_out(points: Points, normals: Points, floor: float | None = None) -> Float[np.ndarray, "points 2"]:
@@ -82,9 +90,12 @@ def cutaway(points: Points, side: Float[np.ndarray, "2"], kept: Sequence[Bounds]
     limits = HeightLimits(np.full((extent / cell).astype(int) + 1, top, float), low, cell)
     points = points[points[:, 2] < top]
     facing_us = ways_out(points, surfels(points, PLAN_CELL / 2)[0], floor) @ side > 0.1 * np.linalg.norm(side)
-    cut = np.zeros(limits.heights.shape, bool)
-    cut[limits.cells(points[facing_us & (points[:, 2] > floor + STUMP)])] = True
-    limits.heights[ndimage.binary_dilation(cut)] = floor + STUMP
+    # Only what is there above the furniture is cut to the floor, so that a couch against the wall stays.
+    above = points[:, 2] - floor - OVERHEAD
+    for band, height in ((above > 0, OVERHEAD), (np.abs(above) < 0.25, STUMP)):
+        cut = np.zeros(limits.heights.shape, bool)
+        cut[limits.cells(points[facing_us & band])] = True
+        limits.heights[ndimage.binary_dilation(cut)] = min(floor + height, top)
     for bounds in kept:
         (left, right), (near, far) = limits.cells(bounds.reshape(2, 3))
         under = limits.heights[left : right + 1, near : far + 1]

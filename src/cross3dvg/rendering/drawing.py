@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Int, UInt8
 
-from cross3dvg.geometry.kernels import kernel
+from cross3dvg.geometry.kernels import inline, kernel
 from cross3dvg.rendering.camera import Camera
 from cross3dvg.rendering.rasteriser import (
     Depth,
@@ -24,6 +24,8 @@ from cross3dvg.scans.scan import Scan
 
 BACKGROUND = (128, 128, 128)
 TEXTURE_SIDE = 2048
+REPEAT, CLAMP, MIRROR = range(3)
+WRAPS = {"repeat": REPEAT, "clamp": CLAMP, "mirror": MIRROR}
 DISC_RADIUS = 1.1
 """In distances between neighbouring points: wide enough to close a surface that was sampled at random."""
 
@@ -88,7 +90,8 @@ class Drawable:
                 colors[covered] = material.color
             else:
                 places, image = place_of_face[ids[covered]], self._image(material.texture)
-                colors[covered] = material.tinted(_sample(image, material.corner_uvs, places, weights[covered]))
+                wraps = WRAPS[material.wraps[0]], WRAPS[material.wraps[1]]
+                colors[covered] = material.tinted(_sample(image, wraps, material.corner_uvs, places, weights[covered]))
         return colors
 
     @cached_property
@@ -130,11 +133,18 @@ def _blend_corners(colors: np.ndarray, faces: np.ndarray, ids: np.ndarray, weigh
     return blended
 
 
+@inline
+def _wrapped(pixel: int, side: int, wrap: int) -> int:
+    if wrap == MIRROR:
+        return min(pixel % (2 * side), (-1 - pixel) % (2 * side))
+    return pixel % side if wrap == REPEAT else min(max(pixel, 0), side - 1)
+
+
 @kernel
 def _sample(
-    image: np.ndarray, corner_uvs: Float[np.ndarray, "covered 3 2"], places: np.ndarray, weights: np.ndarray
+    image: np.ndarray, wraps: tuple[int, int], corner_uvs: np.ndarray, places: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Between the four nearest pixels of an image that repeats."""
+    """Between the four nearest pixels."""
     height, width = image.shape[:2]
     colors = np.empty((len(places), 3), np.uint8)
     for pixel in range(len(places)):
@@ -146,8 +156,9 @@ def _sample(
             u = v = 0.0
         column, row = u * width - 0.5, (1 - v) * height - 0.5
         across, down = column - np.floor(column), row - np.floor(row)
-        left, top = int(np.floor(column)) % width, int(np.floor(row)) % height
-        right, bottom = (left + 1) % width, (top + 1) % height
+        x, y = int(np.floor(column)), int(np.floor(row))
+        left, right = _wrapped(x, width, wraps[0]), _wrapped(x + 1, width, wraps[0])
+        top, bottom = _wrapped(y, height, wraps[1]), _wrapped(y + 1, height, wraps[1])
         for channel in range(3):
             upper = (1 - across) * image[top, left, channel] + across * image[top, right, channel]
             lower = (1 - across) * image[bottom, left, channel] + across * image[bottom, right, channel]

@@ -14,16 +14,17 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 from PIL import Image, ImageDraw
-from trimesh.visual.color import srgb_to_linear
 
 from cross3dvg.geometry.boxes import BOX_EDGES, CORNER_SIGNS, Points
 from cross3dvg.rendering.drawing import is_mesh
 from cross3dvg.rendering.stand_ins import BOX_FACES, height_tints
-from cross3dvg.scans.materials import Material, Texture
+from cross3dvg.scans.colors import srgb_to_linear
+from cross3dvg.scans.materials import Material, Texture, Wrap
 from cross3dvg.scans.scan import Scan
 
 Z_UP_TO_Y_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 COMPONENT_TYPES = {"uint32": 5125, "float32": 5126}
+WRAP_MODES = {"repeat": 10497, "clamp": 33071, "mirror": 33648}
 POINTS, TRIANGLES = 0, 4
 WHITE = (255, 255, 255)
 STORED_AS_THEY_ARE = ("image/jpeg", "image/png")
@@ -54,9 +55,9 @@ def encode_glb(scan: Scan, outlines: Sequence[Outline] = (), name: str = "scan",
         primitives, bare = [], np.ones(len(scan.faces), bool)
         for material in scan.materials:
             bare[material.faces] = False
-            if material.texture and material.texture not in file.textures:
+            if material.texture and material.texture not in file.images:
                 sharing = [other for other in scan.materials if other.texture is material.texture]
-                file.add_texture(material.texture, *_stored(material.texture, sharing if is_part else ()))
+                file.add_image(material.texture, *_stored(material.texture, sharing if is_part else ()))
             if len(material.faces):
                 primitives.append(_painted(file, scan.points, scan.faces[material.faces], material))
         if bare.any():
@@ -71,7 +72,7 @@ def encode_glb(scan: Scan, outlines: Sequence[Outline] = (), name: str = "scan",
 
 def _painted(file: "_File", points: Points, faces: np.ndarray, material: Material) -> dict[str, Any]:
     """A vertex is split where its corners lie at different places in the texture."""
-    number = file.material(material.color, material.texture)
+    number = file.material(material.color, material.texture, material.wraps)
     if material.corner_uvs is None:
         used, corners = np.unique(faces, return_inverse=True)
         return file.primitive(points[used], number, corners)
@@ -109,23 +110,23 @@ def _rods(outline: Outline) -> tuple[Points, np.ndarray]:
 
 class _File:
     def __init__(self, origin: np.ndarray) -> None:
-        self.textures: dict[Texture, int] = {}
+        self.images: dict[Texture, int] = {}
         self._origin, self._buffer = origin, bytearray()
         self._lists: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
 
     def add_mesh(self, name: str, primitives: list[dict[str, Any]]) -> None:
         self._add("nodes", name=name, mesh=self._add("meshes", name=name, primitives=primitives))
 
-    def add_texture(self, texture: Texture, data: bytes, media_type: str) -> None:
-        image = self._add("images", bufferView=self._view(data), mimeType=media_type)
-        self.textures[texture] = self._add("textures", source=image)
+    def add_image(self, texture: Texture, data: bytes, media_type: str) -> None:
+        self.images[texture] = self._add("images", bufferView=self._view(data), mimeType=media_type)
 
-    def material(self, color: tuple[int, int, int], texture: Texture | None = None) -> int:
+    def material(self, color: tuple[int, int, int], texture: Texture | None = None, wraps: Sequence[Wrap] = ()) -> int:
         """Matte: without a material, viewers show dark metal."""
-        factor = [*srgb_to_linear(np.array(color) / 255).tolist(), 1.0]
+        factor = [*srgb_to_linear(np.array(color, np.uint8)).tolist(), 1.0]
         surface: dict[str, Any] = {"baseColorFactor": factor, "metallicFactor": 0.0, "roughnessFactor": 1.0}
         if texture:
-            surface["baseColorTexture"] = {"index": self.textures[texture]}
+            sampler = self._add("samplers", wrapS=WRAP_MODES[wraps[0]], wrapT=WRAP_MODES[wraps[1]])
+            surface["baseColorTexture"] = {"index": self._add("textures", source=self.images[texture], sampler=sampler)}
         return self._add("materials", pbrMetallicRoughness=surface, doubleSided=True)
 
     def primitive(
@@ -139,7 +140,7 @@ class _File:
         places = ((points - self._origin) @ Z_UP_TO_Y_UP.T).astype(np.float32)
         attributes = {"POSITION": self._accessor(places, min=places.min(0).tolist(), max=places.max(0).tolist())}
         if colors is not None:
-            attributes["COLOR_0"] = self._accessor(srgb_to_linear(colors / 255).astype(np.float32))
+            attributes["COLOR_0"] = self._accessor(srgb_to_linear(colors).astype(np.float32))
         if uvs is not None:
             attributes["TEXCOORD_0"] = self._accessor(uvs)
         primitive = {"attributes": attributes, "material": material, "mode": POINTS if faces is None else TRIANGLES}

@@ -6,34 +6,30 @@ import numpy as np
 from jaxtyping import Float
 from scipy import ndimage
 
-from cross3dvg.geometry.boxes import Bounds, Points, enclosing, sizes
-from cross3dvg.objects.labels import canonical
-from cross3dvg.objects.tables import STRUCTURE, ObjectTable
+from cross3dvg.geometry.boxes import Points, enclosing
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.rendering.camera import Camera
 from cross3dvg.rendering.cutaway import Footprint, cutaway
 from cross3dvg.rendering.drawing import Drawable
 from cross3dvg.rendering.rasteriser import rasterise_points
-from cross3dvg.rendering.stand_ins import HEIGHT_TINTS, blocks, exposed, floor_of, height_tints
+from cross3dvg.rendering.stand_ins import blocks, exposed, floor_of
 from cross3dvg.scans.images import Pixels
 from cross3dvg.scans.scan import Scan
 
 BACKGROUND = (250, 250, 248)
 ELEVATION, AZIMUTH = np.radians(46), np.radians(56)
 SIDE = np.array([np.cos(AZIMUTH), np.sin(AZIMUTH)])
-CORNERS = np.array([(1, -1), (-1, -1), (1, 1), (-1, 1)])
+CORNERS = np.array([(1.0, -1), (-1, -1), (1, 1), (-1, 1)])
 DISTANCE = 3.0
 """Of the camera, in diagonals of the room."""
 FEW_BOXES = 10
 MOST_SAMPLED = 300_000
 STRAY_PERCENT, STRAY_MARGIN = 0.7, 0.5
-MAX_POINTS = 600_000
-PLASTIC_NUMBER = 1.324717957244746
-"""Steps of its powers cover a square evenly."""
 
-Colors = Float[np.ndarray, "points 3"]
+Corners = Float[np.ndarray, "8 3"]
 
 
-def room_view(source: Scan | ObjectTable, boxes: Sequence[Points], width: int) -> tuple[Pixels, Camera]:
+def room_view(source: Scan | ObjectTable, boxes: Sequence[Corners], width: int) -> tuple[Pixels, Camera]:
     """One storey in the room frame, from a corner that shows the boxes with these corners; and the camera."""
     scan = source if isinstance(source, Scan) else blocks(source)
     points, limits = scan.points, None
@@ -61,7 +57,7 @@ def room_view(source: Scan | ObjectTable, boxes: Sequence[Points], width: int) -
     return np.clip(image * cover + np.array(BACKGROUND, np.float32) * (1 - cover), 0, 255).astype(np.uint8), camera
 
 
-def clearest_corner(points: Points, boxes: Sequence[Points]) -> Float[np.ndarray, "2"]:
+def clearest_corner(points: Points, boxes: Sequence[Corners]) -> Float[np.ndarray, "2"]:
     """The corner from which the least hides these boxes; the first, so that pictures compare, unless far worse."""
     sample = points[:: len(points) // 30_000 + 1]
     below_ceiling = sample[sample[:, 2] < floor_of(sample) + 2.1].T
@@ -81,7 +77,7 @@ def _towards(corner: Float[np.ndarray, "2"]) -> Float[np.ndarray, "3"]:
     return np.array([*(corner * SIDE * np.cos(ELEVATION)), np.sin(ELEVATION)])
 
 
-def _without_strays(points: Points) -> Points:
+def _without_strays(points: Points) -> Float[np.ndarray, "kept 3"]:
     """A sample, without the points that lie far outside the room."""
     if len(points) > MOST_SAMPLED:
         points = points[np.random.default_rng(0).integers(len(points), size=MOST_SAMPLED)]
@@ -134,38 +130,3 @@ def _shading(depth: np.ndarray, shown: np.ndarray, pixels_a_metre: float, grain:
 
 def _blur(image: np.ndarray, radius: int) -> Float[np.ndarray, "height width"]:
     return ndimage.uniform_filter(image.astype(np.float32), 2 * radius + 1, mode="constant")
-
-
-def surface_of(source: Scan | ObjectTable) -> tuple[Points, Colors]:
-    """Points to draw. A table's objects become solid blocks; without colours, heights are tinted."""
-    if isinstance(source, ObjectTable):
-        return _blocks(source)
-    rows: slice | np.ndarray = slice(None)
-    if len(source.points) > MAX_POINTS:
-        rows = np.random.default_rng(0).integers(len(source.points), size=MAX_POINTS)
-    points = source.points[rows]
-    return points, height_tints(points) if source.colors is None else exposed(source.colors[rows], source.colors)
-
-
-def _blocks(table: ObjectTable) -> tuple[Points, Colors]:
-    solid = np.array([canonical(label) not in STRUCTURE for label in table.labels], bool)
-    solid &= table.scores >= 0.3 * table.scores.max(initial=0)
-    low, high = table.bounds[:, :3].min(0), table.bounds[:, 3:].max(0)
-    ground = np.concatenate([low - [0.4, 0.4, 0.02], [*(high[:2] + 0.4), low[2] - 0.02]])
-    points, owner = _on_faces(np.vstack([table.bounds[solid], ground]))
-    colors = np.vstack([0.8 * table.colors[solid] + 60, HEIGHT_TINTS[0]])[owner]
-    return points, np.where(np.isnan(colors), HEIGHT_TINTS[1], colors)
-
-
-def _on_faces(bounds: Bounds) -> tuple[Points, np.ndarray]:
-    """Evenly strewn points on the boxes, and the box of each."""
-    size = sizes(bounds)
-    areas = np.repeat(np.roll(size, 1, 1) * np.roll(size, 2, 1), 2, axis=1).ravel()
-    order = np.arange(MAX_POINTS // 2)
-    face = np.searchsorted(areas.cumsum(), (order + 0.5) * areas.sum() / len(order))
-    owner, axis, side = face // 6, face % 6 // 2, face % 2
-    fractions = np.empty((len(order), 3))
-    fractions[order, axis] = side
-    for turn in (1, 2):
-        fractions[order, (axis + turn) % 3] = order / PLASTIC_NUMBER**turn % 1
-    return bounds[owner, :3] + fractions * size[owner], owner

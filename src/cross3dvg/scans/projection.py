@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Real
 
 from cross3dvg.geometry.boxes import Box, Points
 from cross3dvg.scans.frames.capture import Depth, Intrinsics, depth_intrinsics_of
@@ -16,7 +16,8 @@ from cross3dvg.scans.images import Pixels
 from cross3dvg.scans.scan import Frame, Scan
 
 Item = TypeVar("Item")
-PixelPlaces = Float[np.ndarray, "points 2"]
+OtherPoints = Float[np.ndarray, "_ 3"]
+PixelPlaces = Real[np.ndarray, "points 2"]
 """Column and row in the image as stored."""
 Mask = Bool[np.ndarray, " points"]
 
@@ -81,7 +82,7 @@ def in_view(pixels: PixelPlaces, depths: Float[np.ndarray, " points"], size: tup
     return (depths > NEAREST) & (columns > -0.5) & (columns < size[0] - 0.5) & (rows > -0.5) & (rows < size[1] - 0.5)
 
 
-def visible(frame: Frame, points: Points, occluders: Points | None = None) -> Mask:
+def visible(frame: Frame, points: Points, occluders: OtherPoints | None = None) -> Mask:
     """Which points the photograph shows.
 
     They are tested against `occluders` if given, else against the frame's depth image, else against each other.
@@ -144,13 +145,13 @@ def points_in(box: Box, points: Points) -> Float[np.ndarray, "POINTS_PER_BOX 3"]
     return inside[np.linspace(0, len(inside) - 1, POINTS_PER_BOX).round().astype(int)]
 
 
-def _within(points: Points, around: Points, margin: float) -> Points:
+def _within(points: Points, around: OtherPoints, margin: float) -> OtherPoints:
     for axis, (low, high) in enumerate(zip(around.min(0) - margin, around.max(0) + margin, strict=True)):
         points = points[(points[:, axis] >= low) & (points[:, axis] <= high)]
     return points
 
 
-def _between(points: Points, ends: Points) -> Points:
+def _between(points: Points, ends: OtherPoints) -> OtherPoints:
     near = _within(points, ends, POINT_WIDTH)
     return near[:: len(near) // MAX_OCCLUDERS + 1]
 
