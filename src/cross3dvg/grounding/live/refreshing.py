@@ -29,7 +29,7 @@ GROWTH = 2.0
 """When the map has grown by this factor, the walls' direction is found again, and all its objects."""
 MOST_FLOOR_SHIFT = 0.08
 LEVELLING_POINTS, LEVELLING_STRIDE = 40_000, 10
-SAME_OBJECT = 0.4
+SAME_OBJECT, MISSED_SHARE = 0.4, 0.3
 KNOWN_STRUCTURE, STRUCTURE_PADDING = 0.6, 0.08
 SEEN_WHOLE = 0.08
 ON_THE_FLOOR = 0.05
@@ -127,7 +127,8 @@ def _in_stale_tiles(model: Model, snapshot: Snapshot, earlier: Finding) -> tuple
     except InputError:  # Too little is left there to hold an object.
         new = old.take([])
     unsearched = tiles.bounds[~is_searched & (tiles.counts > 0)]
-    return replace(finding, table=_merged(old, new, stale, unsearched)), tiles.is_stale[tiles.of_change]
+    vacated = tiles.bounds[np.unique(tiles.of_change[snapshot.is_news & ~snapshot.has_come])]
+    return replace(finding, table=_merged(old, new, stale, unsearched, vacated)), tiles.is_stale[tiles.of_change]
 
 
 class _Tiles:
@@ -153,7 +154,7 @@ class _Tiles:
 
 
 def _merged(
-    old: ObjectTable, new: ObjectTable, stale: Bounds, unsearched: Float[np.ndarray, "others 6"]
+    old: ObjectTable, new: ObjectTable, stale: Bounds, unsearched: np.ndarray, vacated: np.ndarray
 ) -> ObjectTable:
     """New objects take the place of old ones in the stale tiles. Walls and floors only gain pieces."""
     was_structure, is_structure = np.isin(old.labels, STRUCTURE), np.isin(new.labels, STRUCTURE)
@@ -168,7 +169,12 @@ def _merged(
     shared = np.maximum(np.minimum(pieces[..., 3:], walls[:, 3:]) - np.maximum(pieces[..., :3], walls[:, :3]), 0)
     known = (shared / np.maximum(sizes(pieces), 1e-6)).prod(-1).sum(1)
     comes[is_structure] = (known < KNOWN_STRUCTURE) & (new.scores[is_structure] > WORTH_KEEPING_WHOLE)
-    return most_confident_first([old.take(np.flatnonzero(stays)), new.take(np.flatnonzero(comes))])
+    kept = [old.take(np.flatnonzero(stays)), new.take(np.flatnonzero(comes))]
+    # The finder is unsteady, so an object that it misses once, though nothing has left its place, only loses score.
+    others = old.take(np.flatnonzero(~stays & (old.scores > WORTH_KEEPING_WHOLE) & ~_meets(old.bounds, vacated)))
+    overlaps = iou(others.bounds[:, None], np.vstack([table.bounds for table in kept]))
+    missed = others.take(np.flatnonzero(overlaps.max(1, initial=0) < SAME_OBJECT))
+    return most_confident_first([*kept, replace(missed, scores=MISSED_SHARE * missed.scores)])
 
 
 def _meets(boxes: Bounds, others: Float[np.ndarray, "others 6"]) -> Bool[np.ndarray, " boxes"]:
