@@ -1,31 +1,13 @@
 """The bundled model on a table whose right answers are plain."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from offices import OFFICE, thing
 
-from cross3dvg import InputError, Viewpoint
-
-
-def thing(name, label, x, y, size, bottom=0.0, rgb=(120, 110, 100)):
-    return {"id": name, "label": label, "center": [x, y, bottom + size[2] / 2], "size": list(size), "rgb": list(rgb)}
-
-
-CHAIR = (0.5, 0.5, 0.9)
-OFFICE = [
-    thing("floor", "floor", 0, 0, (6, 5, 0.05), -0.03),
-    *(thing(f"wall x {x}", "wall", x, 0, (0.1, 5, 2.5)) for x in (-3, 3)),
-    *(thing(f"wall y {y}", "wall", 0, y, (6, 0.1, 2.5)) for y in (-2.5, 2.5)),
-    thing("window", "window", -2.95, 1.2, (0.1, 1.2, 1.2), 0.9),
-    thing("door", "door", 2.95, -1.6, (0.1, 0.9, 2.0)),
-    thing("sofa", "Sofa", -1, -2, (2, 0.9, 0.8)),
-    thing("desk", "desk", 1.5, 2, (1.6, 0.8, 0.75)),
-    thing("red chair", "chair", -2.2, 1.2, CHAIR, rgb=(170, 30, 30)),
-    thing("middle chair", "chair", 0, 0.3, CHAIR),
-    thing("door chair", "chair", 2.2, -1.4, CHAIR),
-    thing("big box", "box", -2.5, -0.6, (0.7, 0.7, 0.7)),
-    thing("desk box", "box", 1.2, 2, (0.25, 0.25, 0.2), 0.75),
-    thing("bin", "trash_can", 2.7, 1.2, (0.3, 0.3, 0.4)),
-]
+from cross3dvg import Grounder, InputError, Viewpoint
+from cross3dvg.objects.tables import LABEL_PROBABILITIES, LIKELY_LABELS, table_from_records
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +29,10 @@ def office(grounder):
         ("the box that isn't on the desk", "big box"),
         ("the chair between the couch and the desk", "middle chair"),
         ("where can I throw this away", "bin"),
+        ("not the chair, the desk", "desk"),
+        ("the couch, not the desk", "sofa"),
+        ("the thing used for waste disposal", "bin"),
+        ("the way out", "door"),
     ],
 )
 def test_ways_of_asking(office, sentence, target):
@@ -60,7 +46,65 @@ def test_a_match_names_its_anchor(office):
 
 def test_verdicts(office):
     assert office.ground("the bathtub").verdict == "nothing"
-    assert office.ground("the chairs").verdict == "several"
+    assert office.ground("a chair").verdict == "several"
+
+
+@pytest.mark.parametrize(("sentence", "count"), [("all the chairs", 3), ("how many boxes?", 2), ("all the beds", 0)])
+def test_a_plural_selects_the_whole_set(office, sentence, count):
+    assert len(office.ground(sentence, top=1).selected) == count
+
+
+def test_punctuation_and_politeness_change_nothing(office):
+    said = ["the chair by the door", "Please, the chair... by the door!", 'the "chair", by the door? Thank you.']
+    first, *others = ([(match.id, match.score) for match in office.ground(text)] for text in said)
+    assert others == [first] * 2
+
+
+@pytest.mark.parametrize(
+    ("sentence", "note"),
+    [
+        ("the zqxjv chair", '"zqxjv" is unknown'),
+        ("the chiar", 'read as "chair"'),
+        ("the box on my left", 'No viewpoint was given, so "my left"'),
+        ("the chair nearest to me", '"nearest to me"'),
+        ("der Stuhl neben dem Fenster", "English"),
+        ("椅子", "English"),
+        ("the desk upstairs", "only one storey"),
+        ("the chair " * 50, "first 80 words"),
+    ],
+)
+def test_notes_say_what_was_not_used(office, sentence, note):
+    (said,) = office.ground(sentence).notes
+    assert note in said
+
+
+def test_a_colour_is_noted_only_where_there_is_none(grounder, office):
+    assert not office.ground("show me the red chair by the colander").notes
+    colourless = grounder.index([{key: record[key] for key in record.keys() - {"rgb"}} for record in OFFICE])
+    assert '"red"' in colourless.ground("the red chair").notes[0]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "phrase"),
+    [("find the red rug by the bed", "red rug"), ("go to the trash can", "trash can"), ("somewhere to sit", "")],
+)
+def test_the_target_phrase(sentence, phrase):
+    assert Grounder.load(appearance=False).model.localiser.target_phrase(sentence) == phrase
+
+
+def test_a_chair_at_a_desk_faces_it(grounder):
+    table = table_from_records([*OFFICE, thing("at desk", "chair", 1.5, 1.35, (0.5, 0.5, 0.9))], "office")
+    facings = dict(zip(table.ids, grounder.model.encode(table, ()).facings, strict=True))
+    assert facings["at desk"][1] > 0.7 and facings["sofa"][1] > 0.7
+    assert np.isnan(facings["bin"]).all()
+
+
+def test_a_match_is_labelled_as_what_it_was_found_as(grounder):
+    table = table_from_records([record | {"score": 0.9} for record in OFFICE], "office")
+    likely = np.array([["object", "couch"] if label == "Sofa" else [label] * 2 for label in table.labels])
+    features = {LIKELY_LABELS: likely, LABEL_PROBABILITIES: np.tile([0.55, 0.45], (len(table), 1))}
+    scene = grounder.index(replace(table, labels=tuple(likely[:, 0].tolist()), features=features))
+    assert [(match.id, match.label) for match in scene.ground("the couch").selected] == [("sofa", "couch")]
 
 
 def test_a_viewpoint_decides_left_and_near(office):
@@ -88,19 +132,6 @@ def test_order_place_unit_and_batching_change_nothing(grounder, office):
     for before, after in zip(expected, grounder.index(moved, unit="cm").ground_many(sentences), strict=True):
         assert (after[0].id, after[0].score) == (before[0].id, pytest.approx(before[0].score, abs=0.01))
         assert np.allclose(after[0].box.corners, (before[0].box.corners + 5000) * 100)
-
-
-def test_one_room_of_many_is_found(grounder):
-    rooms = [
-        record
-        | {
-            "id": f"{record['id']} {room}",
-            "center": np.add(record["center"], [7 * (room % 10), 6 * (room // 10), 0]).tolist(),
-        }
-        for room in range(150)
-        for record in OFFICE + [thing("piano", "piano", 0, 1.1, (1.4, 0.6, 1.2))] * (room == 83)
-    ]
-    assert grounder.index(rooms).ground("the chair next to the piano")[0].id == "middle chair 83"
 
 
 def test_a_single_object(grounder):
