@@ -16,7 +16,7 @@ from depth_camera import walked_through
 from cross3dvg import Grounder, Matches, Scene
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.geometry.boxes import Bounds, Points, enclosing, iou
-from cross3dvg.models.default.judging import found_and_named
+from cross3dvg.models.default.judging import names_given
 from cross3dvg.objects.tables import STRUCTURE, ObjectTable
 from cross3dvg.synthetic.rooms.labelled import load_room, refilled
 from cross3dvg.synthetic.sentences import SentenceWriter
@@ -59,7 +59,7 @@ def degraded_scans(grounder: Grounder, prepared: PreparedSet, scan_ids: list[str
             scene = grounder.index(points, align=False)
             boxes = np.array([enclosing(o.box.corners) for o in scene.objects if o.label not in STRUCTURE][:64])
             overlaps[f"{name}: recall"] += list(iou(things[:, None], boxes).max(1))
-            overlaps[f"{name}: naming"] += [is_named for _, is_named in found_and_named(table, in_input(scene))]
+            overlaps[f"{name}: naming"] += [label == given for label, given in names_given(table, in_input(scene))]
             overlaps[f"{name}: grounding"] += [
                 overlap(scene.ground(d.text), truth[d.object_id]) for d in asked[scan_id] if d.object_id in truth
             ]

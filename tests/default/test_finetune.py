@@ -34,7 +34,8 @@ def in_steps(monkeypatch):
 
 
 def test_a_new_label_is_learnt_without_descriptions(cli, generated_set, tmp_path, in_steps, monkeypatch):
-    in_steps({"finder": 30, "localiser": 2})
+    in_steps({"finder": 14, "localiser": 2})
+    monkeypatch.setattr(finetune, "FINDER_RATE", 0.004)
     monkeypatch.setattr("cross3dvg.models.optimisers.WARM_UP_STEPS", 2)
     rooms = relabelled(generated_set, tmp_path / "set", {"chair": "throne"})
     status, out, _ = cli("finetune", rooms.folder, "--out", tmp_path / "run")

@@ -14,7 +14,7 @@ from cross3dvg.models.default.networks import DefaultNetworks
 from cross3dvg.models.runs import RUN_FORMAT, RunRecord
 from cross3dvg.synthetic.demo_room import demo_objects, demo_room
 
-SENTENCES = ["the office chair", "the pillow on the left of the bed", "the table by the sofa"]
+SENTENCES = ["the office chair", "the bin next to the desk", "the table by the sofa"]
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def released(tmp_path_factory):
 
 def test_it_still_answers(released):
     scene = Grounder.load(released, appearance=False).index(demo_objects())
-    assert [matches[0].id for matches in scene.ground_many(SENTENCES)] == ["desk chair", "left pillow", "coffee table"]
+    assert [matches[0].id for matches in scene.ground_many(SENTENCES)] == ["desk chair", "desk bin", "coffee table"]
 
 
 def test_its_weights_are_recovered_whole(released, tmp_path):

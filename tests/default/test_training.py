@@ -54,7 +54,7 @@ def contents(folder):
 def test_a_trained_run_loads_and_never_saw_the_rooms_left_out(rooms, run):
     trained = Grounder.load(run, appearance=False)
     assert len(trained.index(demo_room()).ground("the bed")) == 5
-    assert trained.record.settings["more_classes"] == ["vase"]
+    assert trained.record.settings["more_classes"] == ["cabinet", "vase"]
     assert "room-0" not in TrainingRooms(DefaultTraining(rooms, run, leave_out=("room-0",))).tables
     assert "qwzeppelin" not in np.load(run / "words.npz")["phrases"]
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from torch import nn
 
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.errors import InputError
-from cross3dvg.models.default.judging import Exam, Figures, find_in
+from cross3dvg.models.default.judging import Exam, Figures, find_in, names_given
 from cross3dvg.models.default.networks import DefaultNetworks
 from cross3dvg.models.default.own_rooms import OwnScan, new_labels, split_set
 from cross3dvg.models.finder.examples import segments
@@ -32,16 +33,18 @@ from cross3dvg.synthetic.furniture.workshop import Workshop
 from cross3dvg.synthetic.rooms.supply import Mix, RoomSupply
 from cross3dvg.training.loop import Schedule, train, without_denormals
 
-FINDER_SHARE, LOCALISER_SHARE = 0.76, 0.75
+FINDER_SHARE, LOCALISER_SHARE = 0.7, 0.75
 """Of the time that is left when each begins. The rest goes on judging and exporting."""
-FINDER_RATE, CLOUDS_PER_STEP = 0.003, 3
-MIX = Mix(retaken=0.65, plain=0.2, painted=0.2)
-"""The rooms that are not retaken get furniture of random design, which reminds the finder of what they lack."""
-NEW_SHARE = 0.6
-"""The finders keep this share of what changed. All of it would fit a few rooms at the cost of every other."""
+FINDER_RATE, CLOUDS_PER_STEP = 0.0012, 3
+MIX = Mix(retaken=0.5, plain=0.1, painted=0.2)
+"""The other rooms get furniture of random design and an imitated scanner, so that the finder keeps those skills."""
+ABSENT_HANDICAP = 3.5
+"""Classes that the rooms lack start this far down and are raised again afterwards, so that none is forgotten."""
+NEW_SHARES = (0.55, 0.3)
+"""The finders keep one of these shares of what changed. All of it would fit a few rooms at the cost of every other."""
 TRIAL_STEPS = 4
 MOST_SCANS_SHOWN = 8
-"""To the localiser, as the finder sees them."""
+"""To the finder, to see what it makes of the rooms."""
 
 log = logging.getLogger(__name__)
 
@@ -93,10 +96,12 @@ def finetune(folder: Path, out: Path, minutes: float = 5, model: Path | None = N
         found = [find_in(scan, _finder(networks, options)) for scan in held_out]
         before = after = exam.figures(found, _localiser(networks))
 
-        trial = _with_new_finders(networks, taught, options, FINDER_SHARE * _left(deadline), Path(scratch), seed)
-        found_anew = [find_in(scan, _finder(trial, options)) for scan in held_out]
-        if sum(figures := exam.figures(found_anew, _localiser(trial))) >= sum(after):
-            networks, found, after, kept = trial, found_anew, figures, ["finder"]
+        trained = _with_new_finders(networks, taught, options, FINDER_SHARE * _left(deadline), Path(scratch), seed)
+        for trial in [_partly(trained, networks, share) for share in NEW_SHARES]:
+            found_anew = [find_in(scan, _finder(trial, options)) for scan in held_out]
+            figures = exam.figures(found_anew, _localiser(trial))
+            if figures.answered >= before.answered and sum(figures) >= sum(after):
+                networks, found, after, kept = trial, found_anew, figures, ["finder"]
 
         trial = _with_new_localisers(networks, taught, options, deadline, Path(scratch), seed)
         if (figures := exam.figures(found, _localiser(trial))).answered >= after.answered:
@@ -114,8 +119,11 @@ def _with_new_finders(
 ) -> DefaultNetworks:
     labels = new_labels(scans, old.finder_classes)
     new = replace(old, finders=copy.deepcopy(old.finders), more_classes=[*old.more_classes, *labels])
+    # A new label starts from the name that its objects had, and takes that name's place if the rooms never use it.
+    named = [pair for scan in _shown(scans) for pair in names_given(scan.table, find_in(scan, _finder(old, options)))]
+    likes = [mode([given for own, given in named if own == label and given] or [OTHER]) for label in labels]
     for finder in new.finders:
-        finder.add_classes([old.finder_classes.index(OTHER)] * len(labels))
+        finder.add_classes([old.finder_classes.index(like) for like in likes])
     rooms = [scan.room if options.sees_colour else replace(scan.room, colors=None) for scan in scans]
     supply = RoomSupply(rooms, {scan.room.name: scan.table for scan in scans}, Workshop(), np.random.default_rng(seed))
     clouds = partial(supply.scan, MIX if options.sees_colour else MIX._replace(painted=0), segments)
@@ -124,13 +132,24 @@ def _with_new_finders(
     def run(steps: int, folder: Path) -> None:
         train(task, Schedule(steps, CLOUDS_PER_STEP, seed, steps, task.max_gradient_norm), folder)
 
+    present = {label for room in rooms for label in room.labels}.union(likes)
+    handicaps = torch.tensor([ABSENT_HANDICAP * (name not in present) for name in new.finder_classes])
+    for finder in new.finders:
+        finder.shift_classes(-handicaps)
     _train_for(seconds, run, new.finders, scratch / "finder")
-    with torch.no_grad():
-        for trained, start in zip(new.finders, old.finders, strict=True):
-            for weight, first in zip(trained.parameters(), start.parameters(), strict=True):
-                # The rows of new labels have nothing to go back to.
-                weight[: len(first)].lerp_(first, 1 - NEW_SHARE)
+    for finder in new.finders:
+        finder.shift_classes(handicaps)
     return new
+
+
+@torch.no_grad()
+def _partly(trained: DefaultNetworks, old: DefaultNetworks, share: float) -> DefaultNetworks:
+    finders = copy.deepcopy(trained.finders)
+    for finder, start in zip(finders, old.finders, strict=True):
+        for weight, first in zip(finder.parameters(), start.parameters(), strict=True):
+            # The rows of new labels have nothing to go back to.
+            weight[: len(first)].lerp_(first, 1 - share)
+    return replace(trained, finders=finders)
 
 
 def _with_new_localisers(
@@ -139,8 +158,7 @@ def _with_new_localisers(
     new = replace(old, localisers=copy.deepcopy(old.localisers))
     tables = {scan.room.name: scan.table for scan in scans}
     said = [description for scan in scans for description in scan.descriptions]
-    shown = scans[:: math.ceil(len(scans) / MOST_SCANS_SHOWN)]
-    found = [(scan.table, find_in(scan, _finder(old, options))) for scan in shown]
+    found = [(scan.table, find_in(scan, _finder(old, options))) for scan in _shown(scans)]
     run = partial(train_further, new, tables, said, found, seed=seed)
     _train_for(LOCALISER_SHARE * _left(deadline), run, new.localisers, scratch / "localiser")
     return new
@@ -158,6 +176,11 @@ def _train_for(seconds: float, run: Callable[[int, Path], None], members: Sequen
     steps = max(1, int(TRIAL_STEPS * _left(deadline) / (time.process_time() - began)))
     log.info("Training the %s for %d steps.", folder.name, steps)
     run(steps, folder)
+    together.cpu()
+
+
+def _shown(scans: Sequence[OwnScan]) -> Sequence[OwnScan]:
+    return scans[:: math.ceil(len(scans) / MOST_SCANS_SHOWN)]
 
 
 def _left(deadline: float) -> float:

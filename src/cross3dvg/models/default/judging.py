@@ -40,7 +40,7 @@ class Exam:
         """`found` holds a table for each scan."""
         objects, answers = [], []
         for scan, table, questions in zip(self.scans, found, self._questions, strict=True):
-            objects += found_and_named(scan.table, table)
+            objects += [(given is not None, given == label) for label, given in names_given(scan.table, table)]
             rankings = SceneRanker(localiser, table)([text for text, _ in questions], None)
             for ranking, (_, targets) in zip(rankings, questions, strict=True):
                 chosen = table.bounds[ranking.probabilities.argmax()]
@@ -64,13 +64,13 @@ def _questions(scan: OwnScan, among: int, rng: np.random.Generator) -> list[tupl
     return [*said, *((one.text, one.targets) for one in written if one.targets and one.viewpoint is None)]
 
 
-def found_and_named(truth: ObjectTable, found: ObjectTable) -> list[tuple[bool, bool]]:
-    """For each true object, whether a leading box is on it, and whether the best such box has its name."""
+def names_given(truth: ObjectTable, found: ObjectTable) -> list[tuple[str, str | None]]:
+    """Each true object's name, and that of the best leading box on it, if there is one."""
     rows = np.flatnonzero(~np.isin(found.labels, STRUCTURE))[:BOXES_COUNTED]
     results = []
     for label, bounds in zip(map(canonical, truth.labels), truth.bounds, strict=True):
         overlaps = iou(bounds, found.bounds[rows])
         merits = overlaps * (overlaps > LEAST_IOU) * found.scores[rows]
         if label not in STRUCTURE:
-            results.append((merits.any(), merits.any() and found.labels[rows[merits.argmax()]] == label))
+            results.append((label, found.labels[rows[merits.argmax()]] if merits.any() else None))
     return results

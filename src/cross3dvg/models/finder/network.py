@@ -20,7 +20,7 @@ REACH_OFFSET = 0.1
 """A superpoint predicts log(distance + this) to each side of its object's box."""
 QUALITIES = ("above 0.25", "above 0.5", "overlap", "best for its object")
 LARGEST_LOG_REACH = 2
-NEW_CLASS_HANDICAP = 2
+NEW_CLASS_HANDICAP = 1
 VOTE_WEIGHT = 3
 """Brings differences between voted boxes, in metres, to the scale of the learned signatures."""
 INSIDE_WIDTH, AROUND_WIDTH, PEER_WIDTH = 160, 96, 96
@@ -222,6 +222,11 @@ class FinderNetworks(nn.Module):
         self.superpoints = SuperpointNetwork(width, classes, inputs)
         self.screen = Screen(summary_width)
         self.namer = Namer(width, classes, summary_width, inputs)
+
+    @torch.no_grad()
+    def shift_classes(self, logits: Float[Tensor, " classes"]) -> None:
+        for head in (self.superpoints.class_head, self.namer.class_head):
+            head.bias += logits
 
     @torch.no_grad()
     def add_classes(self, likes: Sequence[int]) -> None:
