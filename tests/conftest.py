@@ -20,6 +20,10 @@ settings.load_profile("quick")
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+def pytest_configure(config):
+    config.addinivalue_line("filterwarnings", "error::shape_checks.UntrueShape")
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():

@@ -18,11 +18,10 @@ from jaxtyping import AbstractArray, jaxtyped
 
 PACKAGE = "cross3dvg"
 REPEATABLE = BeartypeConf(is_pep484_tower=True, is_random=False)
-_reported = set()
 
 
 class UntrueShape(Warning):
-    """A value is not as its annotation says."""
+    """A value is not as its annotation says. `-W always::shape_checks.UntrueShape` lists all in place of failing."""
 
 
 def install():
@@ -72,8 +71,7 @@ def _checked(function, owner):
 
     def check(values):
         for name in filter(hints.__contains__, values):
-            if not is_bearable(values[name], hints[name], conf=REPEATABLE) and (title, name) not in _reported:
-                _reported.add((title, name))
+            if not is_bearable(values[name], hints[name], conf=REPEATABLE):
                 shown = ", ".join(f"{key}: {_describe(values[key])}" for key in values if key in hints)
                 warnings.warn(UntrueShape(f"{title}: {name} is not {hints[name]}, given {shown}"), stacklevel=3)
 
