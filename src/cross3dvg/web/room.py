@@ -64,7 +64,7 @@ class ShownRoom:
             raise HTTPException(404, "no such photograph")
         frame = views[rank].frame
         image = Image.fromarray(frame.upright_color())
-        corners = upright_pixels(frame, np.reshape(views[rank].rectangle, (2, 2)))
+        corners = upright_pixels(frame, np.array(views[rank].rectangle, float).reshape(2, 2))
         outline = [*corners.min(0).tolist(), *corners.max(0).tolist()]
         ImageDraw.Draw(image).rectangle(outline, outline=OUTLINE_COLOR, width=max(2, max(image.size) // 130))
         image.thumbnail((PHOTO_SIDE, PHOTO_SIDE), Image.Resampling.BILINEAR)
