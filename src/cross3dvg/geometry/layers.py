@@ -16,7 +16,7 @@ SLAB = 0.16
 """Its layers lie within this of its middle."""
 LEAST_THICKNESS = 0.04
 LEAST_WALL_AREA, LEAST_WALL_HEIGHT = 1.5, 1.2
-LEAST_LAYERED_SHARE = 0.5
+LEAST_LAYERED_SHARE = 0.65
 """A single wall is thick only where something touches it."""
 THICKNESS_RANGE = 1.15
 ABOVE_THE_FLOOR = 0.06

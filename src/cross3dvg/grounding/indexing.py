@@ -24,7 +24,7 @@ from cross3dvg.scans.scan import Scan
 
 CONFIDENCE_WEIGHT = 4.0
 WORTH_A_TRY = 1.0
-"""Another scale is tried if its log odds are within this of the named unit's: a right scale reveals more evidence."""
+"""Log odds that a named unit gives up. The shape alone favours it, but the furniture can overrule it safely."""
 SAME_SCALE = 0.05
 MOST_SCALES = 3
 RECOGNISABLE = 0.9
@@ -81,7 +81,9 @@ def find_objects(
             scan = scan.in_room_frame(room)
             table = find_by_level(by_shape(model), scan, room.floors)
         if isinstance(model, AppearanceModel):
-            table = model.look(scan, table, room.floors)
+            notes: list[str] = []
+            table = model.look(scan, table, room.floors, notes)
+            room = replace(room, notes=(*room.notes, *notes))
     return table, room, scan
 
 
@@ -107,6 +109,7 @@ def best_trial(model: Model, scan: Scan, up: Up | None, unit: str | float | None
             tried.append(scale)
             latest = Trial.run(model, scan, best.levelling, scale)
             # One estimate refines another, but a named unit has to be beaten.
-            is_refinement = best.scale not in METRES_IN.values() and scale not in METRES_IN.values()
-            best = latest if is_refinement or latest.merit > best.merit else best
+            was_named = best.scale in METRES_IN.values()
+            is_refinement = not was_named and scale not in METRES_IN.values()
+            best = latest if is_refinement or latest.merit + WORTH_A_TRY * was_named > best.merit else best
     return best
