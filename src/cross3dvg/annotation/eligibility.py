@@ -3,7 +3,7 @@
 import time
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, exists, func, select
+from sqlalchemy import BindParameter, ColumnElement, bindparam, exists, func, select
 from sqlalchemy.orm import Session, aliased
 
 from cross3dvg.annotation.schema import Invitation, Job, Lease, ScanEntry, Shift, Text, Worker
@@ -12,7 +12,7 @@ from cross3dvg.annotation.tallies import DONE
 PRESENT_SECONDS = 15 * 60
 
 APPROVED = Job.scan_id.in_(select(ScanEntry.id).where(ScanEntry.approved))
-TEAM = bindparam("team", expanding=True)
+TEAM: BindParameter[Any] = bindparam("team", expanding=True)
 """Queries that use `may_take` are given `Crew.team` under this name."""
 
 _lease, _job, _text, _judged, _other = aliased(Lease), aliased(Job), aliased(Text), aliased(Text), aliased(Worker)

@@ -22,9 +22,11 @@ def advance(session: Session, settings: Settings, objects: ColumnElement[bool]) 
     tasks = session.scalars(select(Job).join(Job.target).where(objects).order_by(Job.open.desc())).all()
     for task in tasks:
         # A description keeps its one task, with its kind and its skips. Each attempt to describe is a new one.
-        is_needed = (task.open or task.text_id is not None) and needed.pop((task.target_id, task.text_id), None)
-        task.open = bool(is_needed)
-        if task.leased_until and not task.open:
+        question = (task.target_id, task.text_id)
+        task.open = question in needed and (task.open or task.text_id is not None)
+        if task.open:
+            del needed[question]
+        elif task.leased_until:
             release(task)
     for (target_id, text_id), scan_id in needed.items():
         session.add(new_task("verify" if text_id else "describe", scan_id, target_id, text_id))

@@ -68,7 +68,7 @@ def upgrade() -> None:
 
 def _share_answers_among_shifts() -> None:
     """Only each shift's number of answers was stored. A worker's shifts take that many each, oldest first."""
-    shifts = defaultdict(list)
+    shifts: dict[int, list[int]] = defaultdict(list)
     for shift_id, worker_id, done in _rows("SELECT id, worker_id, done FROM shifts ORDER BY id DESC"):
         shifts[worker_id] += [shift_id] * done
     answers = _rows("SELECT id, worker_id FROM leases WHERE state = 'done' AND outcome != 'bad_box' ORDER BY started")
