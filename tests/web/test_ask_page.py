@@ -108,9 +108,9 @@ def test_each_scan_keeps_its_sentence_answer_and_view(site, new_page):
 def test_a_set_is_counted_a_choice_survives_orbiting_and_nothing_is_lit_for_nothing(site, new_page):
     page = new_page(site(office=OFFICE)[0])
     ask(page, "the chairs")
-    expect(page.locator("#verdict")).to_contain_text("8 objects fit.")
+    expect(page.locator("#verdict")).to_have_text("8 objects fit.")
     expect(page.locator("#matches li")).to_have_count(8)
-    expect(page.locator(".outlines .front")).to_have_count(8)
+    expect(page.locator(".outlines .front.match")).to_have_count(8)
 
     ask(page, "the chair closest to me")
     chosen = page.locator("#matches [aria-pressed=true]")
