@@ -36,8 +36,8 @@ FOLDS = 3
 CONTENDERS = 16
 """The other objects of a request are too unlikely to matter to the fit."""
 ABSENT_A_ROOM = 24
-ABSENT_WEIGHT = 0.75
-"""So that about two requests by name in five are for something absent."""
+ABSENT_WEIGHT = 2.0
+"""A box on something absent misleads more than a refusal does."""
 PHOTOGRAPH_WEIGHT = 2.0
 """Real photographs are few beside generated ones."""
 RIDGE = 0.5
