@@ -7,6 +7,7 @@ import trimesh
 from torch import nn
 
 from cross3dvg.errors import InputError
+from cross3dvg.hub import HubFile
 from cross3dvg.models.paper import glove
 from cross3dvg.models.paper.inputs import draw_rows, sample_of
 from cross3dvg.models.paper.network.detr import FAR, neighbourhood_bias
@@ -169,10 +170,10 @@ def test_glove_from_a_hub_archive_keeps_common_and_needed_words(tmp_path, monkey
         archive.writestr("glove.6B.50d.txt", "other 9\n")
         archive.writestr("glove.6B.300d.txt", GLOVE)
     files = {("stanfordnlp/glove", "glove.6B.zip"): tmp_path / "glove.6B.zip"}
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *place: files[place])
+    monkeypatch.setattr(HubFile, "download", lambda file: files[file.repository, file.name])
     monkeypatch.setattr(glove, "COMMON_WORDS", 1)
     assert glove.read_glove("hf://stanfordnlp/glove/glove.6B.zip", {"café"}).words == ["the", "pad", "unk", "café"]
-    with pytest.raises(InputError, match="hf://nothing: cannot be downloaded"):
+    with pytest.raises(InputError, match="hf://nothing: expected hf://OWNER"):
         glove.read_glove("hf://nothing")
 
 

@@ -61,7 +61,7 @@ def test_detection_losses_by_hand_with_a_padding_box_at_the_origin():
     clusters = torch.tensor([[[5.1, 5, 5], [0, 0, 0]]])
     box = torch.zeros(1, 2, 13)
     box[0, 0, 0], box[0, 0, 4] = 0.2, 0.4
-    proposals = Proposals.decode(torch.zeros(1), clusters, torch.zeros(1, 2, 2), torch.zeros(1, 2, 2), box)
+    proposals = Proposals.decode(torch.zeros(1, 2, 1), clusters, torch.zeros(1, 2, 2), torch.zeros(1, 2, 2), box)
     truth = TrueBoxes(torch.tensor([[UNIT_BOX, [0] * 6]]), torch.tensor([[1, 0]]), torch.tensor([[True, False]]))
     losses = detection_losses(proposals, clusters, truth, torch.tensor([[9.0, 9, 9], [1, 2, 4]]))
     expected = {
@@ -77,7 +77,8 @@ def test_detection_losses_by_hand_with_a_padding_box_at_the_origin():
 
 def test_the_localisation_loss_sums_heads_and_averages_within_scenes_first():
     bounds = torch.tensor([[UNIT_BOX, [4, 4, 4, 6, 6, 5]]] * 2)
-    sentences = Sentences([2, 1], None, None, torch.tensor([UNIT_BOX, FAR_BOX, UNIT_BOX]), None)
+    targets, unused = torch.tensor([UNIT_BOX, FAR_BOX, UNIT_BOX]), torch.ones(3, dtype=torch.long)
+    sentences = Sentences([2, 1], torch.zeros(3, 1, 1), unused, targets, unused)
     logits, eligible = torch.tensor([[0.25, 0.75]] * 3).log(), torch.tensor([[True, True], [False, True]])
     one_head = 0.3 * (-math.log(0.25) / 2 - math.log(0.75)) / 2
     assert localisation_loss([logits], bounds, eligible, sentences).item() == pytest.approx(one_head)

@@ -48,7 +48,9 @@ class LabelledMesh:
             tuple(item.label for item in found),
             np.array([enclosing(self.scan.points[item.vertices]) for item in found]).reshape(-1, 6),
             np.ones(len(found)),
-            np.array([[np.nan] * 3 if colors is None else colors[item.vertices].mean(0) for item in found]),
+            np.array([[np.nan] * 3 if colors is None else colors[item.vertices].mean(0) for item in found]).reshape(
+                -1, 3
+            ),
         )
 
 

@@ -116,7 +116,7 @@ def _read_label_mesh(path: Path) -> tuple[Points, list[LabelledObject]]:
     return points, objects
 
 
-def _longest_guide(points: Points, objects: Sequence[LabelledObject]) -> tuple[str, Points]:
+def _longest_guide(points: Points, objects: Sequence[LabelledObject]) -> tuple[str, Float[np.ndarray, "guide 3"]]:
     for name, labels in GUIDES.items():
         parts = [points[item.vertices] for item in objects if item.label in labels]
         if guides := [part for part in parts if len(part) >= FEWEST_GUIDE_POINTS and _length(part) >= SHORTEST_GUIDE]:

@@ -65,6 +65,8 @@ def read_glove(source: str, needed: Collection[str] = ()) -> WordVectors:
 def _download(source: str) -> Path:
     owner, _, rest = source.removeprefix(HUB_PREFIX).partition("/")
     repository, _, name = rest.partition("/")
+    if not name:
+        raise InputError(f"{source}: expected {HUB_PREFIX}OWNER/REPOSITORY/FILE")
     try:
         return pinned_file(f"{owner}/{repository}", name).download()
     except InputError as error:
