@@ -17,14 +17,15 @@ def cache_for(function: Callable[..., Any]) -> Any:
     """In numba's usual folders, or else in the user's own temporary one. With neither, each process compiles anew."""
     with contextlib.suppress(RuntimeError):
         return _MendingCache(function)
-    chosen = config.CACHE_DIR
+    settings: Any = config
+    chosen = settings.CACHE_DIR
     try:
-        config.CACHE_DIR = str(_private_folder())
+        settings.CACHE_DIR = str(_private_folder())
         return _MendingCache(function)
     except (OSError, RuntimeError):
         return caching.NullCache()
     finally:
-        config.CACHE_DIR = chosen
+        settings.CACHE_DIR = chosen
 
 
 def _private_folder() -> Path:

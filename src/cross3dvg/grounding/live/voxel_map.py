@@ -94,7 +94,7 @@ class VoxelMap:
         self.voxels = np.zeros(capacity, VOXEL_COLUMNS)
         self.voxels[: self.count] = old
         self._table = np.full(2 * capacity, -1, np.int32)
-        self.pages = np.tile(np.repeat(np.float32([np.inf, -np.inf]), 3), (capacity // PAGE, 1))
+        self.pages = np.tile(np.repeat(np.array([np.inf, -np.inf], np.float32), 3), (capacity // PAGE, 1))
         _rebuild(self.voxels, self._table, self.pages, self.count)
 
 
@@ -104,7 +104,7 @@ def _place_of(voxels: np.ndarray, table: np.ndarray, key: int) -> int:
     place = np.int64((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33)) & (len(table) - 1)
     while table[place] >= 0 and voxels[table[place]].key != key:
         place = (place + 1) & (len(table) - 1)
-    return place
+    return int(place)
 
 
 @inline
