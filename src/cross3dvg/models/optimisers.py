@@ -12,7 +12,7 @@ class Muon(torch.optim.Muon):
     """In single precision. torch's own always uses bfloat16, which on most processors is 25 times as slow."""
 
     @torch.no_grad()
-    def step(self, closure: None = None) -> None:
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in (weight for weight in group["params"] if weight.grad is not None):
                 velocity = self.state[weight].setdefault("momentum_buffer", torch.zeros_like(weight))

@@ -50,7 +50,7 @@ def recover_weights(folder: Path, part: Part, member: int) -> dict[str, np.ndarr
     """The weights that the graphs were exported from, by their names in torch."""
     import onnx
 
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for network in NETWORKS[part]:
         path = graph_path(folder, member_name(network, member))
         try:
