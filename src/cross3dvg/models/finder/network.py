@@ -226,7 +226,7 @@ class FinderNetworks(nn.Module):
     @torch.no_grad()
     def shift_classes(self, logits: Float[Tensor, " classes"]) -> None:
         for head in (self.superpoints.class_head, self.namer.class_head):
-            head.bias += logits
+            head.bias.add_(logits)
 
     @torch.no_grad()
     def add_classes(self, likes: Sequence[int]) -> None:
