@@ -80,7 +80,7 @@ class ViewChooser:
             covered = own < np.inf
             # The thinned room holds the object too, and swollen.
             shown = np.count_nonzero(covered & (room > own - 2.5 * VOXEL))
-            share = shown / max(np.count_nonzero(covered), 1)
+            share = shown / max(int(covered.sum()), 1)
             backdrop = np.count_nonzero(covered | (room < np.inf)) / own.size
             detail = np.abs(np.diff(lightness[ids], axis=0))[covered[1:] & covered[:-1]].sum() / max(covered.sum(), 1)
             score = share**1.5 * (shown * area) ** 0.35 * (0.6 + 0.4 * backdrop) * (PLAIN_DETAIL + detail)

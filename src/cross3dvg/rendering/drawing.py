@@ -86,7 +86,7 @@ class Drawable:
             covered = pixels[numbers == number]
             if number < 0:
                 colors[covered] = _blend_corners(self.colors, faces, ids[covered], weights[covered])
-            elif (material := self._materials[number]).texture is None:
+            elif (material := self._materials[number]).texture is None or material.corner_uvs is None:
                 colors[covered] = material.color
             else:
                 places, image = place_of_face[ids[covered]], self._image(material.texture)

@@ -37,7 +37,8 @@ class Vocabulary:
 
 @cache
 def vocabulary() -> Vocabulary:
-    kinds, others = [], defaultdict(list)
+    kinds: list[Kind] = []
+    others: defaultdict[str, list[str]] = defaultdict(list)
     for line in LIST.read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
             heading, items = line.split(": ")
