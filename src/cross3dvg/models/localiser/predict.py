@@ -1,7 +1,7 @@
 """The localiser at inference: each zone of a table is encoded once, and sentences are matched to it in batches."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -145,7 +145,7 @@ class SceneRanker:
 
     def _zones_for(
         self, query: Query, name: np.ndarray, is_plural: bool, viewpoint: Viewpoint | None
-    ) -> dict[Zone | _EncodedZone, float]:
+    ) -> Mapping[Zone, float] | Mapping[_EncodedZone, float]:
         """The zones to search, with their weights. The speaker's comes encoded, with the speaker in it."""
         here = self._storey_of(viewpoint) if viewpoint else None
         storeys = query.storey.storeys(self._storey_count, here) if query.storey else range(self._storey_count)
@@ -154,7 +154,7 @@ class SceneRanker:
             return {self._seen_from(viewpoint): 1.0}
         if len(self._zones) == 1 and not query.storey:
             return {self._zones[0]: 1.0}
-        return {**self._shortlist.zones(query, name, is_plural, storeys)}
+        return self._shortlist.zones(query, name, is_plural, storeys)
 
     @cached_property
     def _labels(self) -> np.ndarray:
