@@ -30,7 +30,11 @@ def reply(content: dict[str, Any], *lists: str) -> str:
 
 
 def brief(found: SceneObject, scene: Scene) -> dict[str, Any]:
-    own = {"id": found.id, "label": shortened(found.label, LONGEST_LABEL), "score": round(found.score, 2)}
+    own: dict[str, Any] = {
+        "id": found.id,
+        "label": shortened(found.label, LONGEST_LABEL),
+        "score": round(found.score, 2),
+    }
     own |= {"center": lengths(found.box.center, scene), "size": lengths(found.box.size, scene)}
     return own | ({"storey": found.storey} if len(scene.room.floors.heights) > 1 else {})
 

@@ -20,7 +20,7 @@ class WritersView(BaseModel):
 
 
 class Draft(BaseModel):
-    text: str = Field("", max_length=2 * MAX_DESCRIPTION_CHARACTERS)
+    text: str = Field(default="", max_length=2 * MAX_DESCRIPTION_CHARACTERS)
     viewpoint: WritersView | None = None
     written: FiniteFloat = 0
     """When it was last changed, by the server's clock, since devices' clocks differ."""

@@ -1,4 +1,3 @@
-from functools import partial
 from pathlib import Path
 
 from cross3dvg.agents.shelf import Shelf
@@ -16,5 +15,6 @@ def run(scans: list[Path], /, keep: Path | None = None, indexing: Indexing = USU
     require_extra("mcp", "mcp")
     from cross3dvg.agents.server import build_server
 
-    index = partial(indexing.grounder().index, **indexing.index_options())
-    build_server(Shelf(scans, lambda scan, previous: index(scan, previous=previous), keep)).run("stdio")
+    grounder, options = indexing.grounder(), indexing.index_options()
+    shelf = Shelf(scans, lambda scan, previous: grounder.index(scan, previous=previous, **options), keep)
+    build_server(shelf).run("stdio")

@@ -58,7 +58,7 @@ def _covering_cameras(points: Points, count: int) -> Iterator[Camera]:
     for camera in trials:
         depth, ids = rasterise_points(camera.resized(TRIAL_SIZE), points, 0.6 * VOXEL)
         shown.append(np.unique(ids[depth < FARTHEST]))
-        filled.append(np.mean(depth < np.inf))
+        filled.append(float(np.mean(depth < np.inf)))
     worth = np.ones(len(points))
     for _ in range(count):
         best = int(np.argmax([share * (1 + worth[rows].sum()) for share, rows in zip(filled, shown, strict=True)]))

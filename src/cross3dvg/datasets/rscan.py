@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def check_label_mesh(folder: Path, points: Points, object_ids: np.ndarray, mesh:
     with blaming(path):
         recorded = {int(group["objectId"]): group.get("obb") for group in read_json(path)["segGroups"]}
         misses = [
-            np.linalg.norm(centers(enclosing(points[object_ids == number])) - box["centroid"])
+            math.dist(centers(enclosing(points[object_ids == number])), box["centroid"])
             if (object_ids == number).any()
             else np.inf
             for number, box in recorded.items()

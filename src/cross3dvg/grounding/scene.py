@@ -195,7 +195,7 @@ class Scene:
         """Write just these objects: as PLY, NPY, XYZ or CSV in the input's coordinates, or as GLB for a viewer."""
         from cross3dvg.grounding.object_export import write_objects
 
-        own = [self._contents.known_id(id) for id in ([ids] if np.isscalar(ids) else ids)]
+        own = [self._contents.known_id(id) for id in ([ids] if isinstance(ids, int | str | np.generic) else ids)]
         write_objects(user_path(path), self._contents, own)
 
     def add_to_set(self, folder: str | Path, name: str | None = None) -> None:
@@ -221,7 +221,7 @@ class Scene:
 
     def _result(self, kind: type[Result], row: int, **fields: Any) -> Result:
         table = self.table
-        own = {
+        own: dict[str, Any] = {
             "label": table.labels[row],
             "score": float(table.scores[row]),
             "box": self.room.box_to_input(table.bounds[row]),

@@ -45,7 +45,8 @@ class Exam:
             for ranking, (_, targets) in zip(rankings, questions, strict=True):
                 chosen = table.bounds[ranking.probabilities.argmax()]
                 answers.append(iou(chosen, scan.table.bounds[list(targets)]).max() > LEAST_IOU)
-        return Figures(*(100 * np.mean(objects, 0)).tolist(), 100 * float(np.mean(answers or [0])))
+        share_found, share_named = np.mean(objects, 0).tolist()
+        return Figures(100 * share_found, 100 * share_named, 100 * float(np.mean(answers or [0])))
 
 
 def find_in(scan: OwnScan, finder: Finder) -> ObjectTable:

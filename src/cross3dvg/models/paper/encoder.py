@@ -105,7 +105,7 @@ class ImageTextEncoder:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        source = {"pretrained_model_name_or_path": self.name}
+        source: dict[str, Any] = {"pretrained_model_name_or_path": self.name}
         if self._config:
             # Without a network this fails at once, where transformers would retry each of its files.
             self._config.download()

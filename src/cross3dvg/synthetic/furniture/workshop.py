@@ -52,7 +52,7 @@ class Workshop:
 
     def pick(self, label: str, angle: float, rng: Generator) -> Points:
         """One of the catalogue's models, at about its true size."""
-        model = self.catalogue[label][rng.integers(len(self.catalogue[label]))]
+        model = self.catalogue[label][int(rng.integers(len(self.catalogue[label])))]
         model = model * np.exp(rng.normal(0, 0.12) + rng.normal(0, 0.07, 3))
         return _stood(model, model.max(0), angle, rng)
 
@@ -63,7 +63,7 @@ class Workshop:
         if label in IN_RUNS:
             repeats[:, 0] = np.maximum(np.rint(size[0] / own_sizes[:, 0]), 1)
         misfits = np.abs(np.log((size + 0.1) / (own_sizes * repeats + 0.1))).max(1)
-        chosen = (misfits - 0.15 * rng.gumbel(size=len(models))).argmin()
+        chosen = int((misfits - 0.15 * rng.gumbel(size=len(models))).argmin())
         if misfits[chosen] > np.log(LARGEST_STRETCH):
             return None
         unit = size / repeats[chosen]

@@ -50,7 +50,7 @@ class RoomSupply:
         if self.coloured and rng.random() < mix.real_colour:
             return retaken(self.coloured[rng.integers(len(self.coloured))], rng)
         if mix.retaken and rng.random() < mix.retaken:
-            return retaken(reshaped(self.scans[rng.integers(len(self.scans))], rng.uniform(0, 1), rng), rng)
+            return retaken(reshaped(self.scans[rng.choice(len(self.scans))], rng.uniform(0, 1), rng), rng)
         is_plain, is_painted = rng.random() < mix.plain, rng.random() < mix.painted
         room = self.draw_plain(rng) if is_plain else self.draw(rng)
         room = with_flat_things(room, rng) if is_painted else room
