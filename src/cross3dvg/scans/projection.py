@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from jaxtyping import Bool, Float, Real
+from jaxtyping import Bool, Float, Real, UInt8
 
 from cross3dvg.geometry.boxes import Box, Points
 from cross3dvg.scans.frames.capture import Depth, Intrinsics, depth_intrinsics_of
@@ -46,7 +46,7 @@ class View:
     visible_share: float
     score: float
 
-    def crop(self, margin: float = 0.1, image: Pixels | None = None) -> Pixels:
+    def crop(self, margin: float = 0.1, image: Pixels | None = None) -> UInt8[np.ndarray, "rows columns 3"]:
         """The upright picture of the box. Pass `image` if the frame's colour has been read already."""
         left, top, right, bottom = self.rectangle
         pad = round(margin * max(right - left, bottom - top))
