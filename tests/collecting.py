@@ -99,6 +99,7 @@ def database(request, tmp_path):
     engine = create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
     with engine.connect() as server:
         server.execute(text(f"CREATE DATABASE {name}"))
+        server.execute(text(f"ALTER DATABASE {name} SET synchronous_commit = off"))
         yield url.set(database=name).render_as_string(hide_password=False)
         server.execute(text(f"DROP DATABASE {name} WITH (FORCE)"))
     engine.dispose()

@@ -26,7 +26,7 @@ class Database:
         # Threads queue here, because SQLite's own waiting polls and starves some of them.
         self._turn = threading.Lock()
         try:
-            self.engine = _sqlite_engine(url) if url.drivername == "sqlite" else create_engine(url, pool_pre_ping=True)
+            self.engine = _sqlite_engine(url) if url.drivername == "sqlite" else _postgres_engine(url)
             with self.engine.begin() as connection:
                 self._migrate(connection)
             if url.drivername == "sqlite":
@@ -61,6 +61,18 @@ class Database:
             command.upgrade(config, "head")
         except CommandError as error:
             raise InputError(f"{self.name}: written by a newer cross3dvg, or by another program: {error}") from error
+
+
+def _postgres_engine(url: URL) -> Engine:
+    engine = create_engine(url, pool_pre_ping=True)
+
+    @event.listens_for(engine, "connect")
+    def without_compiling(opened: Any, _: Any) -> None:
+        # The derived counts look costly to the planner, which would spend far longer compiling them than running them.
+        opened.execute("SET jit = off")
+        opened.commit()
+
+    return engine
 
 
 def _url(location: str) -> URL:
