@@ -5,7 +5,7 @@ import torch
 from cross3dvg.datasets.sets import PreparedSet
 from cross3dvg.geometry.boxes import iou
 from cross3dvg.models.finder.examples import cut_up, varied
-from cross3dvg.models.finder.losses import Opinion, _disagreement
+from cross3dvg.models.finder.losses import ClassOpinion, _disagreement
 from cross3dvg.models.finder.task import THRESHOLDS
 from cross3dvg.models.optimisers import Muon
 from cross3dvg.synthetic.rooms.labelled import load_room
@@ -29,11 +29,11 @@ def test_true_boxes_follow_their_superpoints_through_augmentation(generated_set,
 
 
 def test_only_objects_that_both_finders_found_must_be_agreed_on():
-    first = Opinion(torch.tensor([[4.0, 0], [4, 0]]), np.array([0.8, 0.8]))
-    assert _disagreement(first, Opinion(torch.tensor([[5.0, 1], [0, 4]]), np.array([0.8, 0.1]))) == pytest.approx(
+    first = ClassOpinion(torch.tensor([[4.0, 0], [4, 0]]), np.array([0.8, 0.8]))
+    assert _disagreement(first, ClassOpinion(torch.tensor([[5.0, 1], [0, 4]]), np.array([0.8, 0.1]))) == pytest.approx(
         0, abs=1e-6
     )
-    assert _disagreement(first, Opinion(torch.tensor([[5.0, 1], [0, 4]]), np.array([0.8, 0.8]))) > 1
+    assert _disagreement(first, ClassOpinion(torch.tensor([[5.0, 1], [0, 4]]), np.array([0.8, 0.8]))) > 1
 
 
 @pytest.mark.parametrize("shape", [(24, 40), (40, 24)])

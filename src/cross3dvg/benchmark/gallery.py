@@ -24,7 +24,7 @@ FRAME_SIZE = (240, 240)
 
 
 @dataclass(frozen=True)
-class Example:
+class PicturedAnswer:
     kind: str
     text: str
     outcome: Outcome
@@ -35,7 +35,7 @@ class Example:
 @dataclass(frozen=True)
 class Gallery:
     title: str
-    examples: list[Example]
+    examples: list[PicturedAnswer]
 
 
 def make_galleries(models: Sequence[Sequence[Evaluation]], best: Sequence[Evaluation], size: int) -> list[Gallery]:
@@ -70,7 +70,7 @@ def _choose(evaluation: Evaluation, size: int) -> list[tuple[Description, Outcom
     return chosen
 
 
-def _example(prepared: PreparedSet, description: Description, outcome: Outcome) -> Example:
+def _example(prepared: PreparedSet, description: Description, outcome: Outcome) -> PicturedAnswer:
     scan_id = outcome.scene_id
     room = prepared.scan(scan_id) if prepared.scan_path(scan_id).is_file() else prepared.table(scan_id)
     boxes = ((outcome.true_box, GREEN, "true"), (outcome.box, BLUE, "predicted"))
@@ -82,4 +82,4 @@ def _example(prepared: PreparedSet, description: Description, outcome: Outcome) 
         image.thumbnail(FRAME_SIZE)
         thumbnails[name] = picture_uri(image)
     picture = picture_uri(draw_room(room, marks, width=PICTURE_WIDTH))
-    return Example(_kind(outcome), description.text, outcome, picture, thumbnails)
+    return PicturedAnswer(_kind(outcome), description.text, outcome, picture, thumbnails)

@@ -31,7 +31,7 @@ UP_CHOICES = 18
 HIDDEN, EPOCHS, BATCH, DROPOUT = 96, 40, 64, 0.15
 
 
-class Example(NamedTuple):
+class ScorerExample(NamedTuple):
     """A scorer's features for each choice, the probability that it should give each, and which choices there are."""
 
     features: Float[np.ndarray, "choices features"]
@@ -62,7 +62,7 @@ def in_a_building(room: WalledRoom, rng: np.random.Generator) -> buildings.Built
     return points
 
 
-def examples_of(points: Points, rng: np.random.Generator) -> Iterator[tuple[Example, Example]]:
+def examples_of(points: Points, rng: np.random.Generator) -> Iterator[tuple[ScorerExample, ScorerExample]]:
     """For the scorers of up and size: these points, which are in metres with z up, once they are turned at random."""
     turn = Rotation.from_quat(rng.normal(size=4)).as_matrix()
     tiles = survey(points @ turn.T).tiles if len(points) >= FEWEST_POINTS else []
@@ -81,12 +81,12 @@ def examples_of(points: Points, rng: np.random.Generator) -> Iterator[tuple[Exam
         floor = floor_level(level)
         true_size = torch.tensor(-((np.log(ROOM_SIZES / room_size(level, floor)[0]) / LOG_STEP) ** 2)).softmax(0)
         yield (
-            Example(ups, np.eye(UP_CHOICES)[agreement.argmax()], np.pad(is_new, padding)),
-            Example(size_features(level, floor), true_size.numpy(), np.ones(len(ROOM_SIZES), bool)),
+            ScorerExample(ups, np.eye(UP_CHOICES)[agreement.argmax()], np.pad(is_new, padding)),
+            ScorerExample(size_features(level, floor), true_size.numpy(), np.ones(len(ROOM_SIZES), bool)),
         )
 
 
-def fit_scorer(name: str, examples: list[Example]) -> dict[str, np.ndarray]:
+def fit_scorer(name: str, examples: list[ScorerExample]) -> dict[str, np.ndarray]:
     """One hidden layer that scores each choice alone, trained on a softmax over the choices."""
     inputs, targets, is_open = (torch.tensor(np.array(column)) for column in zip(*examples, strict=True))
     spread, mean = torch.std_mean(inputs[is_open], 0)
@@ -119,7 +119,7 @@ def run(source: Path, /, out: Path = WEIGHTS, views: int = 40, seed: int = 0) ->
         seed: For the views and the fit.
     """
     rng, prepared = np.random.default_rng(seed), PreparedSet(source)
-    pairs: list[tuple[Example, Example]] = []
+    pairs: list[tuple[ScorerExample, ScorerExample]] = []
     for scan_id in track([name for name in prepared.scan_ids() if room_of(name) not in HELD_OUT_ROOMS], "Viewing"):
         room = WalledRoom.read(prepared, scan_id)
         pairs += [pair for _ in range(views) for pair in examples_of(in_a_building(room, rng), rng)]

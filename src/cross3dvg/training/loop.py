@@ -250,7 +250,7 @@ class _Gradients:
         statistics.average(self.accelerator)
         parameters = [parameter for parameter in self.objective.parameters() if parameter.grad is not None]
         norm = torch.nn.utils.get_total_norm([parameter.grad for parameter in parameters])
-        # Every process reaches this point, so that all stop together and before the weights are spoilt.
+        # Every process reaches this point, so that all stop together and before the weights are damaged.
         if broken := gather_object(broken):
             raise InputError(f"the loss is not finite on {', '.join(broken)}, at step {step}")
         if not norm.isfinite():

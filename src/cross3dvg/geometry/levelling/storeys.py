@@ -36,7 +36,7 @@ SLAB_GAP, MOST_IN_A_SLAB = 0.16, 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class LevelSurface:
     """A connected level surface."""
 
     height: float
@@ -136,7 +136,7 @@ def _heights_over_gaps(plan: Plan) -> list[float]:
     return [float(np.quantile(heights, LOWEST_SHARE)) for heights in lowest]
 
 
-def _sheets_at(plan: Plan, height: float) -> Iterator[Sheet]:
+def _sheets_at(plan: Plan, height: float) -> Iterator[LevelSurface]:
     from scipy import ndimage
 
     chosen = plan.is_level & plan.between(height - SHEET_REACH, height + SHEET_REACH)
@@ -144,17 +144,17 @@ def _sheets_at(plan: Plan, height: float) -> Iterator[Sheet]:
     parts, count = ndimage.label(ndimage.binary_closing(seen, np.ones((3, 3))))
     areas = np.bincount(parts[plan.places], plan.areas * chosen, count + 1)
     for part in np.flatnonzero(areas[1:] >= LEAST_AREA) + 1:
-        yield Sheet(height, seen & (parts == part), ndimage.binary_fill_holes(parts == part), float(areas[part]))
+        yield LevelSurface(height, seen & (parts == part), ndimage.binary_fill_holes(parts == part), float(areas[part]))
 
 
-def _known_floor(plan: Plan, height: float, on_floor: Bool[np.ndarray, " samples"]) -> Sheet:
+def _known_floor(plan: Plan, height: float, on_floor: Bool[np.ndarray, " samples"]) -> LevelSurface:
     """A floor that is known to be there. Where little of it was scanned, it lies under the lowest things."""
     area = float(plan.areas @ on_floor)
     seen = plan.cells(on_floor if area >= LEAST_AREA else plan.between(height - SHEET_REACH, height + LEAST_STEP))
-    return Sheet(height, seen, seen, area)
+    return LevelSurface(height, seen, seen, area)
 
 
-def _is_floor(plan: Plan, sheet: Sheet, floors: list[Sheet], sheets: list[Sheet]) -> bool:
+def _is_floor(plan: Plan, sheet: LevelSurface, floors: list[LevelSurface], sheets: list[LevelSurface]) -> bool:
     from scipy import ndimage
 
     near = [floor for floor in floors if 0 < abs(floor.height - sheet.height) < LEAST_STOREY_HEIGHT]
@@ -173,11 +173,11 @@ def _is_floor(plan: Plan, sheet: Sheet, floors: list[Sheet], sheets: list[Sheet]
     return bool(body >= LEAST_ENCLOSURE * perimeter and foot >= LEAST_FOOT_SHARE * body)
 
 
-def _share_over(sheet: Sheet, others: list[Sheet]) -> float:
+def _share_over(sheet: LevelSurface, others: list[LevelSurface]) -> float:
     return float(np.any([other.seen[sheet.seen] for other in others], axis=0).mean()) if others else 0.0
 
 
-def _rectangles(plan: Plan, floors: list[Sheet]) -> Iterator[Float[np.ndarray, "5"]]:
+def _rectangles(plan: Plan, floors: list[LevelSurface]) -> Iterator[Float[np.ndarray, "5"]]:
     """Each level reaches as far as things stand at its height, or halfway to a split level beside it."""
     from scipy import ndimage
 

@@ -50,7 +50,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FineTuning:
     out: Path
     taught: int
     held_out: Sequence[str]
@@ -78,7 +78,7 @@ class Outcome:
         return "\n".join([*lines, f"Wrote {self.out}"])
 
 
-def finetune(folder: Path, out: Path, minutes: float = 5, model: Path | None = None, seed: int = 0) -> Outcome:
+def finetune(folder: Path, out: Path, minutes: float = 5, model: Path | None = None, seed: int = 0) -> FineTuning:
     if not 0 < minutes < math.inf:
         raise InputError(f"--minutes must be a number above 0, not {minutes}")
     if seed < 0:
@@ -111,7 +111,7 @@ def finetune(folder: Path, out: Path, minutes: float = 5, model: Path | None = N
     settings = record.settings | {"finetuned": [*record.settings.get("finetuned", []), facts]}
     networks.write(out, sorted({*record.trained_on, *prepared.datasets}), settings)
     learnt = networks.more_classes[len(record.settings.get("more_classes", [])) :]
-    return Outcome(out, len(taught), [scan.room.name for scan in held_out], before, after, kept, learnt)
+    return FineTuning(out, len(taught), [scan.room.name for scan in held_out], before, after, kept, learnt)
 
 
 def _with_new_finders(

@@ -35,14 +35,14 @@ IGNORED = -100
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class FinderExample:
     cut: Cut
     classes: np.ndarray
     """Of each object; the last entry, which UNLABELLED picks, is ignored by the losses."""
     rng: np.random.Generator
 
 
-class Opinion(NamedTuple):
+class ClassOpinion(NamedTuple):
     """What a finder makes of each true object."""
 
     class_logits: Tensor
@@ -55,10 +55,10 @@ class FinderObjective(nn.Module):
         super().__init__()
         self.networks = networks
 
-    def forward(self, examples: Sequence[Example]) -> dict[str, Tensor]:
+    def forward(self, examples: Sequence[FinderExample]) -> dict[str, Tensor]:
         return self.judge(*examples)[0]
 
-    def judge(self, example: Example) -> tuple[dict[str, Tensor], Opinion]:
+    def judge(self, example: FinderExample) -> tuple[dict[str, Tensor], ClassOpinion]:
         cut, rng = example.cut, example.rng
         truth = np.nan_to_num(cut.bounds, nan=1e3)
 
@@ -80,7 +80,7 @@ class FinderObjective(nn.Module):
     def _mean(self, losses: Tensor, weights: np.ndarray, floor: float = 1e-6) -> Tensor:
         return (losses * self._tensor((weights / (weights.sum() + floor)).astype(np.float32))).sum()
 
-    def _superpoint_losses(self, done: FinderPass, example: Example) -> dict[str, Tensor]:
+    def _superpoint_losses(self, done: FinderPass, example: FinderExample) -> dict[str, Tensor]:
         cut, seen = example.cut, done.superpoints
         rows, classes = cut.rows, example.classes[cut.rows]
         labelled, is_object = rows != UNLABELLED, classes >= len(STRUCTURE)
@@ -108,7 +108,7 @@ class FinderObjective(nn.Module):
 
     def _proposal_losses(
         self, done: FinderPass, truth: Bounds, classes: np.ndarray
-    ) -> tuple[dict[str, Tensor], Opinion]:
+    ) -> tuple[dict[str, Tensor], ClassOpinion]:
         overlaps = iou(done.tree.bounds[:, None], truth)
         nearest, overlap = overlaps.argmax(1), overlaps.max(1)
         is_best = (overlaps.argmax(0)[nearest] == np.arange(len(nearest))) & (overlap > 0.2)
@@ -129,7 +129,7 @@ class FinderObjective(nn.Module):
         credit = np.exp((reached - best_reached[nearest]) / TIE) * np.clip(reached * 10 - 1.5, 0, 1)
         credit /= np.maximum(np.bincount(nearest, credit), 1)[nearest]
         shares = np.equal.outer(np.arange(len(truth)), nearest) * credit
-        opinion = Opinion(
+        opinion = ClassOpinion(
             self._tensor(shares / (shares.sum(1, keepdims=True) + 1e-6)).float() @ done.namer["classes"], best_reached
         )
         losses = {
@@ -155,14 +155,14 @@ class JointObjective(nn.Module):
         super().__init__()
         self.members = nn.ModuleList(map(FinderObjective, finders))
 
-    def forward(self, examples: Sequence[Example]) -> dict[str, Tensor]:
+    def forward(self, examples: Sequence[FinderExample]) -> dict[str, Tensor]:
         members = cast(Sequence[FinderObjective], self.members)
         judged = [member.judge(example) for member, example in zip(members, examples, strict=True)]
         losses = {name: torch.stack([own[name] for own, _ in judged]).sum() for name in LOSS_WEIGHTS}
         return losses | {"agreement": AGREEMENT_WEIGHT * _disagreement(*(opinion for _, opinion in judged))}
 
 
-def _disagreement(first: Opinion, second: Opinion) -> Tensor:
+def _disagreement(first: ClassOpinion, second: ClassOpinion) -> Tensor:
     """The symmetric Kullback-Leibler divergence, over the objects that both found."""
     logs, other_logs = first.class_logits.log_softmax(1), second.class_logits.log_softmax(1)
     found = torch.as_tensor(np.minimum(first.overlaps, second.overlaps) > 0.3, device=logs.device)

@@ -8,7 +8,7 @@ import torch
 
 from cross3dvg.models.default import format2
 from cross3dvg.models.finder.examples import Cut, cut_up, varied
-from cross3dvg.models.finder.losses import IGNORED, OTHER, Example, FinderObjective, JointObjective
+from cross3dvg.models.finder.losses import IGNORED, OTHER, FinderExample, FinderObjective, JointObjective
 from cross3dvg.models.finder.network import FinderNetworks
 from cross3dvg.models.optimisers import muon_and_adam, trapezoid
 from cross3dvg.synthetic.rooms.labelled import LabelledCloud
@@ -48,7 +48,7 @@ class FinderTask(Task):
     def learning_rate(self, peak: float, step: int, steps: int) -> float:
         return trapezoid(peak, step, steps)
 
-    def example(self, number: int, rng: np.random.Generator) -> tuple[str, list[Example]]:
+    def example(self, number: int, rng: np.random.Generator) -> tuple[str, list[FinderExample]]:
         # Making a cloud and cutting it costs more than a training pass, so a moving window of them is reused.
         turn, lane = divmod(number, LANES)
         newest = turn // USES_OF_A_CLOUD + min(turn // 3, CLOUDS_IN_A_LANE)
@@ -56,7 +56,7 @@ class FinderTask(Task):
         cuts = varied(self._cuts(place * LANES + lane), rng)
         other = self.class_numbers[OTHER]
         classes = np.array([*(self.class_numbers.get(label, other) for label in cuts[0].labels), IGNORED])
-        return cuts[0].name, [Example(cut, classes, rng) for cut in cuts]
+        return cuts[0].name, [FinderExample(cut, classes, rng) for cut in cuts]
 
     def _cut(self, number: int) -> list[Cut]:
         rng = np.random.default_rng([self.seed, number, 1])

@@ -14,10 +14,10 @@ from cross3dvg.errors import InputError, require_extra
 from cross3dvg.files import replacing
 from cross3dvg.hub import HubFile, cache_folder
 from cross3dvg.models.paper.revisions import pinned_file
+from cross3dvg.models.siglip import SIGLIP
 from cross3dvg.progress import track
 from cross3dvg.scans.scan import Frame
 
-SIGLIP = "google/siglip2-base-patch16-224"
 BATCH = 16
 
 Image = UInt8[np.ndarray, "height width 3"]

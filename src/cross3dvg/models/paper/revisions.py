@@ -5,10 +5,11 @@ from pathlib import Path
 
 from cross3dvg.errors import InputError
 from cross3dvg.hub import HubFile
+from cross3dvg.models import siglip
 
 PINNED = {
     "openai/clip-vit-base-patch32": "3d74acf9a28c67741b2f4f2ea7635f0aaf6f0268",
-    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    siglip.SIGLIP: siglip.REVISION,
     "stanfordnlp/glove": "1db2080b2d94def6e5b0386a523102f9d8849e9d",
 }
 _COMMIT = re.compile(r"[0-9a-f]{40}")

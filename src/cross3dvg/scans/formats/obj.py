@@ -25,7 +25,7 @@ Polygons = tuple[Int[np.ndarray, " polygons"], Int[np.ndarray, "corners 2"]]
 
 
 @dataclass
-class Contents:
+class ObjContents:
     """What the blocks read so far hold."""
 
     vertices: list[Float[np.ndarray, "vertices columns"]] = field(default_factory=list)
@@ -41,7 +41,7 @@ class Contents:
 
 
 def read(file: Location) -> Surface:
-    contents, block = Contents(), ""
+    contents, block = ObjContents(), ""
     with io.TextIOWrapper(open_binary(file), "utf-8-sig", errors="replace") as text:
         for block in _blocks(text):
             _read_block(contents, block)
@@ -72,7 +72,7 @@ def _blocks(text: IO[str]) -> Iterator[str]:
         yield re.sub(r"\n +", "\n", block) if "\n " in block else block
 
 
-def _read_block(contents: Contents, block: str) -> None:
+def _read_block(contents: ObjContents, block: str) -> None:
     contents.libraries += _statements(block, "mtllib")
     first, *rest = re.split(r"\nusemtl\b(.*)", block)
     for material, piece in zip([contents.material, *map(str.strip, rest[::2])], [first, *rest[1::2]], strict=True):
@@ -112,7 +112,7 @@ def _read_vertices(lines: list[str]) -> Float[np.ndarray, "vertices columns"]:
     return _numbers(lines, 3, "vertices")
 
 
-def _read_faces(contents: Contents, piece: str) -> None:
+def _read_faces(contents: ObjContents, piece: str) -> None:
     polygons = _statements(piece, "f")
     if not polygons:
         return
@@ -157,7 +157,7 @@ def _parse_mixed(polygons: list[str]) -> Polygons:
     return np.array([len(polygon.split()) for polygon in polygons]), indices
 
 
-def _add_materials(surface: Surface, folder: Location, contents: Contents) -> None:
+def _add_materials(surface: Surface, folder: Location, contents: ObjContents) -> None:
     library = _read_libraries(surface, folder, contents.libraries)
     used = [(library[name], runs) for name, runs in contents.painted.items() if name in library]
     references = dict.fromkeys(settings["map_kd"] for settings, _ in used if "map_kd" in settings)

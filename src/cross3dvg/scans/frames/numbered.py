@@ -30,7 +30,7 @@ Files = dict[str, Location]
 
 
 @dataclass
-class Camera:
+class Calibration:
     color: Intrinsics
     depth: Intrinsics | None = None
     units_per_metre: float = 1000
@@ -91,7 +91,7 @@ def _matrix(file: Location) -> Intrinsics:
         return intrinsics_from(_numbers(read_text(file)))
 
 
-def _find_camera(folder: Location, entries: Files, size: tuple[int, int]) -> Camera:
+def _find_camera(folder: Location, entries: Files, size: tuple[int, int]) -> Calibration:
     if "_info.txt" in entries:
         return _camera_from_info(entries["_info.txt"], size)
     is_scannet = not any(name.endswith(".pose.txt") for name in entries)
@@ -102,13 +102,13 @@ def _find_camera(folder: Location, entries: Files, size: tuple[int, int]) -> Cam
     above = folder_of(folder.resolve() if isinstance(folder, Path) else folder)
     if file := next(iter(files or [above / name for name in INTRINSICS_NAMES if (above / name).is_file()]), None):
         depth = _matrix(nearby["intrinsic_depth.txt"]) if "intrinsic_depth.txt" in nearby else None
-        return _fitted(Camera(_matrix(file), depth, usual_up=usual_up), size)
+        return _fitted(Calibration(_matrix(file), depth, usual_up=usual_up), size)
     if not is_scannet and size == (640, 480):
-        return Camera(pinhole(*KINECT), note="found no camera-intrinsics.txt: assumed the Kinect of 7-Scenes")
+        return Calibration(pinhole(*KINECT), note="found no camera-intrinsics.txt: assumed the Kinect of 7-Scenes")
     raise InputError(f"{folder}: the frames lack the camera's intrinsics (intrinsic.txt, or 3RScan's _info.txt)")
 
 
-def _fitted(camera: Camera, size: tuple[int, int]) -> Camera:
+def _fitted(camera: Calibration, size: tuple[int, int]) -> Calibration:
     """ScanNet's exporter shrinks the images on request, but writes the full-size intrinsics all the same."""
     centre = camera.color[:2, 2]
     if np.abs(2 * centre / size - 1).max() < 0.25 or centre.min() < 1:
@@ -119,7 +119,7 @@ def _fitted(camera: Camera, size: tuple[int, int]) -> Camera:
     return camera
 
 
-def _camera_from_info(file: Location, size: tuple[int, int]) -> Camera:
+def _camera_from_info(file: Location, size: tuple[int, int]) -> Calibration:
     with blaming(file):
         info = _settings(file)
         color = intrinsics_from(_numbers(info["m_calibrationColorIntrinsic"]))
@@ -127,4 +127,4 @@ def _camera_from_info(file: Location, size: tuple[int, int]) -> Camera:
         depth = intrinsics_from(_numbers(info["m_calibrationDepthIntrinsic"]))
         # ScanNet's C++ exporter writes this file too, for pictures that are upright.
         sideways = "structure" not in info.get("m_sensorName", "").lower()
-        return Camera(color, depth, float(info.get("m_depthShift", 1000)), int(sideways), "+z")
+        return Calibration(color, depth, float(info.get("m_depthShift", 1000)), int(sideways), "+z")
