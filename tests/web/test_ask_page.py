@@ -334,7 +334,7 @@ def test_correct_a_room_and_download_it(site, new_page, grounder, tmp_path):
         button("Download the scene").click()
     download.value.save_as(tmp_path / download.value.suggested_filename)
     scene = grounder.index(tmp_path / "office.scene")
-    box = scene.ground("Dad's chair")[0].oriented_box
+    box = scene.ground("<b>Dad's chair")[0].oriented_box
     assert height > 1
     assert box.size == pytest.approx([80, 50, 100 * height], abs=0.6)
     assert box.center == pytest.approx([-150, 50 * height, 100], abs=0.6)

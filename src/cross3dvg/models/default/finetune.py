@@ -142,13 +142,10 @@ def _with_new_finders(
     return new
 
 
-@torch.no_grad()
 def _partly(trained: DefaultNetworks, old: DefaultNetworks, share: float) -> DefaultNetworks:
     finders = copy.deepcopy(trained.finders)
     for finder, start in zip(finders, old.finders, strict=True):
-        for weight, first in zip(finder.parameters(), start.parameters(), strict=True):
-            # The rows of new labels have nothing to go back to.
-            weight[: len(first)].lerp_(first, 1 - share)
+        finder.fall_back(start, share)
     return replace(trained, finders=finders)
 
 

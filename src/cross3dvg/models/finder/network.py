@@ -229,6 +229,12 @@ class FinderNetworks(nn.Module):
             head.bias.add_(logits)
 
     @torch.no_grad()
+    def fall_back(self, start: "FinderNetworks", kept: float) -> None:
+        """Keep only this share of what has changed since `start`. Newer classes have nothing to go back to."""
+        for weight, first in zip(self.parameters(), start.parameters(), strict=True):
+            weight[: len(first)].lerp_(first.to(weight.device), 1 - kept)
+
+    @torch.no_grad()
     def add_classes(self, likes: Sequence[int]) -> None:
         """Each new class starts as a rare variant of the known class whose number is given."""
         for head in (self.superpoints.class_head, self.namer.class_head):

@@ -1,7 +1,8 @@
 """The finder's stages: a first finder on a fold of the rooms, from it one for each scale, then both together."""
 
+import copy
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
@@ -29,6 +30,8 @@ CLOUDS_PER_STEP = 6
 FOLD_RATE, FINDER_RATE, JOINT_RATE = 0.02, 0.011, 0.005
 SHAPE_MIX = Mix(plain=0.1)
 JOINT_MIX = Mix(plain=0.18, painted=0.3, real_colour=0.04)
+JOINT_KEPT = 0.5
+"""The mean of the weights before and after the joint stage does better than the weights after it."""
 MORE_CLASSES_FILE = "more_classes.json"
 
 log = logging.getLogger(__name__)
@@ -53,7 +56,8 @@ def train_fold(settings: DefaultTraining, rooms: TrainingRooms) -> None:
     clouds = partial(_supply(settings, rooms, Workshop(), rooms.unseen_by_fold).scan, SHAPE_MIX, segments)
     all_scales = [(THRESHOLDS[0][0], THRESHOLDS[-1][1])]
     task = FinderTask([networks], all_scales, rooms.classes, clouds, settings.seed, FOLD_RATE)
-    _train(task, settings, settings.fold_steps, [networks], [settings.out / "fold"])
+    _train(task, settings, settings.fold_steps, settings.out / "fold")
+    save_weights(networks, settings.out / "fold")
 
 
 def train_finders(settings: DefaultTraining, rooms: TrainingRooms) -> None:
@@ -64,7 +68,8 @@ def train_finders(settings: DefaultTraining, rooms: TrainingRooms) -> None:
     for member, (networks, folder) in enumerate(zip(starts, _folders(settings, "finder"), strict=True)):
         seed = settings.seed + 1 + member
         task = FinderTask([networks], [THRESHOLDS[member]], rooms.classes, clouds, seed, FINDER_RATE)
-        _train(task, settings, settings.finder_steps, [networks], [folder])
+        _train(task, settings, settings.finder_steps, folder)
+        save_weights(networks, folder)
 
 
 def train_jointly(settings: DefaultTraining, rooms: TrainingRooms) -> None:
@@ -77,13 +82,17 @@ def train_jointly(settings: DefaultTraining, rooms: TrainingRooms) -> None:
         finders, more = [load_finder(folder, settings, rooms) for folder in _folders(settings, "finder")], []
     workshop = _workshop(settings)
     new = sorted(workshop.catalogue.keys() - rooms.classes - set(more))
-    more += new
+    more, starts = more + new, copy.deepcopy(finders)
     for networks in finders:
         networks.add_classes([rooms.classes.index(OTHER)] * len(new))
     clouds = partial(_supply(settings, rooms, workshop).scan, JOINT_MIX, segments)
     task = FinderTask(finders, THRESHOLDS, rooms.classes + more, clouds, settings.seed + 3, JOINT_RATE)
     write_json(settings.out / "joint" / MORE_CLASSES_FILE, more)
-    _train(task, settings, settings.joint_steps, finders, _folders(settings, "joint"))
+    folders = _folders(settings, "joint")
+    _train(task, settings, settings.joint_steps, folders[0])
+    for networks, before, folder in zip(finders, starts, folders, strict=True):
+        networks.fall_back(before, JOINT_KEPT)
+        save_weights(networks, folder)
 
 
 def _folders(settings: DefaultTraining, stage: str) -> list[Path]:
@@ -106,10 +115,6 @@ def _supply(
     return RoomSupply(scans, tables, workshop, np.random.default_rng(settings.seed))
 
 
-def _train(
-    task: FinderTask, settings: DefaultTraining, steps: int, finders: Sequence[FinderNetworks], folders: Sequence[Path]
-) -> None:
+def _train(task: FinderTask, settings: DefaultTraining, steps: int, folder: Path) -> None:
     schedule = Schedule(steps, CLOUDS_PER_STEP, task.seed, 250, task.max_gradient_norm, workers=settings.workers)
-    train(task, schedule, folders[0])
-    for networks, folder in zip(finders, folders, strict=True):
-        save_weights(networks, folder)
+    train(task, schedule, folder)
