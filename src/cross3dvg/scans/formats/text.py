@@ -57,7 +57,7 @@ def _read_rows(text: IO[str], layout: Layout) -> Table:
     return _joined(chunks, rows)
 
 
-def _joined(chunks: list[Table], rows: int) -> Table:
+def _joined(chunks: list[Float[np.ndarray, "_ columns"]], rows: int) -> Table:
     """Unlike np.concatenate, this frees each chunk as it goes."""
     table = np.empty((rows, chunks[0].shape[1]))
     while chunks:
