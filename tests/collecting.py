@@ -101,7 +101,10 @@ def database(request, tmp_path):
         server.execute(text(f"CREATE DATABASE {name}"))
         server.execute(text(f"ALTER DATABASE {name} SET synchronous_commit = off"))
         yield url.set(database=name).render_as_string(hide_password=False)
-        server.execute(text(f"DROP DATABASE {name} WITH (FORCE)"))
+        # Not WITH (FORCE), which fails when the server's own vacuuming happens to be connected.
+        ours = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = :name AND usename = current_user"
+        server.execute(text(ours), {"name": name})
+        server.execute(text(f"DROP DATABASE {name}"))
     engine.dispose()
 
 
