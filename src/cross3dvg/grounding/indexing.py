@@ -24,7 +24,7 @@ from cross3dvg.scans.scan import Scan
 
 CONFIDENCE_WEIGHT = 4.0
 WORTH_A_TRY = 1.0
-"""Log odds that a named unit gives up. The shape alone favours it, but the furniture can overrule it safely."""
+"""Another scale is tried when it comes within these log odds of a named unit. It must then win outright."""
 SAME_SCALE = 0.05
 MOST_SCALES = 3
 RECOGNISABLE = 0.9
@@ -109,7 +109,6 @@ def best_trial(model: Model, scan: Scan, up: Up | None, unit: str | float | None
             tried.append(scale)
             latest = Trial.run(model, scan, best.levelling, scale)
             # One estimate refines another, but a named unit has to be beaten.
-            was_named = best.scale in METRES_IN.values()
-            is_refinement = not was_named and scale not in METRES_IN.values()
-            best = latest if is_refinement or latest.merit + WORTH_A_TRY * was_named > best.merit else best
+            is_refinement = {best.scale, scale}.isdisjoint(METRES_IN.values())
+            best = latest if is_refinement or latest.merit > best.merit else best
     return best
