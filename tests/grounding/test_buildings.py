@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 from cross3dvg.geometry.boxes import bounds_from, enclosing, iou
+from cross3dvg.geometry.floors import Floors
 from cross3dvg.geometry.levelling.finding import levellings
 from cross3dvg.grounding import indexing
 from cross3dvg.grounding.by_level import find_by_level
+from cross3dvg.grounding.furniture_sizes import size_evidence
 from cross3dvg.grounding.indexing import Trial
+from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.scan import Scan
 from cross3dvg.synthetic.buildings import roofed
 from cross3dvg.synthetic.demo_room import demo_objects, demo_room
@@ -105,3 +108,10 @@ def test_metres_are_given_up_only_for_a_scale_that_fits_better(grounder, monkeyp
     monkeypatch.setattr(indexing.Trial, "suggested_scale", lambda trial: 0.8)
     monkeypatch.setattr(indexing.Trial, "merit", property(lambda trial: 0 if trial.scale == 1 else merit))
     assert indexing.best_trial(grounder.model, Scan(demo_room().points[::4]), "z", None).scale == chosen
+
+
+def test_copies_of_a_room_say_no_more_of_the_scale_than_the_room(grounder):
+    room, factors = grounder.model.find(Scan(demo_room().points[::4])), np.array([0.8, 1, 1.2])
+    once, many = (size_evidence(table, Floors(), factors) for table in (room, ObjectTable.joined([room] * 16)))
+    assert many == pytest.approx(once)
+    assert once.argmax() == 1

@@ -16,7 +16,7 @@ from cross3dvg.geometry.levelling.finding import Levelling, levellings, settle
 from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.appearance import AppearanceModel
 from cross3dvg.grounding.by_level import find_by_level
-from cross3dvg.grounding.furniture_sizes import log_confidence, size_evidence
+from cross3dvg.grounding.furniture_sizes import log_confidence, rooms_in, size_evidence
 from cross3dvg.models.protocol import Model
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.levelling import known_unit, naming
@@ -64,7 +64,10 @@ class Trial:
             return self.scale
         factors = odds.scales / self.scale
         evidence = size_evidence(self.table, self.room.floors, factors) * (np.abs(np.log(factors)) < RECOGNISABLE)
-        evidence -= WORTH_A_TRY * (odds.scales == self.scale) * (self.scale in METRES_IN.values())
+        # Searching a building again costs too much to do on a slight doubt.
+        evidence -= (
+            WORTH_A_TRY / rooms_in(self.table) * (odds.scales == self.scale) * (self.scale in METRES_IN.values())
+        )
         return odds.likeliest(evidence)
 
 
