@@ -103,8 +103,8 @@ def test_align_agrees_with_indexing(grounder, room, cli, tmp_path):
     np.testing.assert_allclose(json.loads(out)["matrix"], grounder.index(room * 0.6).room.matrix)
 
 
-@pytest.mark.parametrize(("merit", "chosen"), [(-0.4, 1.0), (0.4, 0.8)])
-def test_metres_are_given_up_only_for_a_scale_that_fits_better(grounder, monkeypatch, merit, chosen):
+@pytest.mark.parametrize(("merit", "chosen"), [(-0.4, 1.0), (0.4, 1.0), (1.5, 0.8)])
+def test_metres_are_given_up_only_for_a_scale_that_fits_clearly_better(grounder, monkeypatch, merit, chosen):
     monkeypatch.setattr(indexing.Trial, "suggested_scale", lambda trial: 0.8)
     monkeypatch.setattr(indexing.Trial, "merit", property(lambda trial: 0 if trial.scale == 1 else merit))
     assert indexing.best_trial(grounder.model, Scan(demo_room().points[::4]), "z", None).scale == chosen

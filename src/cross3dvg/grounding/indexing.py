@@ -24,7 +24,9 @@ from cross3dvg.scans.scan import Scan
 
 CONFIDENCE_WEIGHT = 4.0
 WORTH_A_TRY = 1.0
-"""Another scale is tried when it comes within these log odds of a named unit. It must then win outright."""
+"""Another scale is tried when it comes within these log odds of a named unit."""
+BENEFIT_OF_DOUBT = 1.0
+"""It must then win by these, since a room's furniture may just be large or small."""
 SAME_SCALE = 0.05
 MOST_SCALES = 3
 RECOGNISABLE = 0.9
@@ -112,6 +114,7 @@ def best_trial(model: Model, scan: Scan, up: Up | None, unit: str | float | None
             tried.append(scale)
             latest = Trial.run(model, scan, best.levelling, scale)
             # One estimate refines another, but a named unit has to be beaten.
+            is_named = best.scale in METRES_IN.values()
             is_refinement = {best.scale, scale}.isdisjoint(METRES_IN.values())
-            best = latest if is_refinement or latest.merit > best.merit else best
+            best = latest if is_refinement or latest.merit > best.merit + BENEFIT_OF_DOUBT * is_named else best
     return best
