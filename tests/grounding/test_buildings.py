@@ -1,16 +1,16 @@
 """Indexing real buildings: each awkward form of a room gives the plain room's furniture."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from cross3dvg.geometry.boxes import bounds_from, enclosing, iou
-from cross3dvg.geometry.floors import Floors
 from cross3dvg.geometry.levelling.finding import levellings
 from cross3dvg.grounding import indexing
 from cross3dvg.grounding.by_level import find_by_level
-from cross3dvg.grounding.furniture_sizes import size_evidence
+from cross3dvg.grounding.furniture_sizes import rooms_in
 from cross3dvg.grounding.indexing import Trial
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.scan import Scan
@@ -103,15 +103,15 @@ def test_align_agrees_with_indexing(grounder, room, cli, tmp_path):
     np.testing.assert_allclose(json.loads(out)["matrix"], grounder.index(room * 0.6).room.matrix)
 
 
-@pytest.mark.parametrize(("merit", "chosen"), [(-0.4, 1.0), (0.4, 1.0), (1.5, 0.8)])
-def test_metres_are_given_up_only_for_a_scale_that_fits_clearly_better(grounder, monkeypatch, merit, chosen):
-    monkeypatch.setattr(indexing.Trial, "suggested_scale", lambda trial: 0.8)
+@pytest.mark.parametrize(("other", "merit", "chosen"), [(0.6, -0.4, 1), (0.6, 0.4, 1), (0.6, 1.5, 0.6), (0.8, 9, 1)])
+def test_metres_are_given_up_only_for_a_scale_that_fits_clearly_better(grounder, monkeypatch, other, merit, chosen):
+    monkeypatch.setattr(indexing.Trial, "suggested_scale", lambda trial: other)
     monkeypatch.setattr(indexing.Trial, "merit", property(lambda trial: 0 if trial.scale == 1 else merit))
     assert indexing.best_trial(grounder.model, Scan(demo_room().points[::4]), "z", None).scale == chosen
 
 
 def test_copies_of_a_room_say_no_more_of_the_scale_than_the_room(grounder):
-    room, factors = grounder.model.find(Scan(demo_room().points[::4])), np.array([0.8, 1, 1.2])
-    once, many = (size_evidence(table, Floors(), factors) for table in (room, ObjectTable.joined([room] * 16)))
-    assert many == pytest.approx(once)
-    assert once.argmax() == 1
+    room = indexing.best_trial(grounder.model, Scan(demo_room().points[::4]), "z", "m")
+    table = ObjectTable.joined([room.table] * 16)
+    building = replace(room, table=table, rooms=rooms_in(table))
+    assert building.merit - room.merit == pytest.approx(indexing.CONFIDENCE_WEIGHT * np.log(16), abs=0.3)

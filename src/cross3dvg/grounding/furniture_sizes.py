@@ -59,11 +59,10 @@ def size_evidence(
     usual, spread = np.reshape([TOPS[table.labels[row]] for row in rows], (-1, 2)).T
     spread = np.hypot(spread, BOX_ERROR)
     fits = np.exp(-0.5 * (np.log(np.outer(factors, tops / usual)) / spread) ** 2) * SPREAD_OF_ANYTHING / spread
-    return np.log(MISNAMED_SHARE + (1 - MISNAMED_SHARE) * fits) @ table.scores[rows] ** 2 / rooms_in(table)
+    return np.log(MISNAMED_SHARE + (1 - MISNAMED_SHARE) * fits) @ table.scores[rows] ** 2
 
 
 def rooms_in(table: ObjectTable) -> float:
-    """A building's rooms are furnished alike, so together they say no more of its scale than one does."""
     return max(1, int((~np.isin(table.labels, STRUCTURE)).sum()) / OBJECTS_IN_A_ROOM)
 
 

@@ -27,7 +27,8 @@ WORTH_A_TRY = 1.0
 """Another scale is tried when it comes within these log odds of a named unit."""
 BENEFIT_OF_DOUBT = 1.0
 """It must then win by these, since a room's furniture may just be large or small."""
-SAME_SCALE = 0.05
+SAME_SCALE, NEAR_A_UNIT = 0.05, 0.28
+"""Logarithms. Close to a named unit, unusual furniture is likelier than an unusual scale."""
 MOST_SCALES = 3
 RECOGNISABLE = 0.9
 """At a scale that is wrong by more than this logarithm, the objects' names say nothing of the true one."""
@@ -42,15 +43,18 @@ class Trial:
     room: RoomFrame
     scan: Scan
     table: ObjectTable
+    rooms: float
+    """As the first trial counted them. A building is furnished alike, so it says no more of its scale than a room."""
 
     @classmethod
-    def run(cls, model: Model, scan: Scan, levelling: Levelling, scale: float) -> "Trial":
+    def run(cls, model: Model, scan: Scan, levelling: Levelling, scale: float, rooms: float | None = None) -> "Trial":
         room = levelling.room_frame(scale)
         placed = scan.in_room_frame(room)
         # A scan in no named unit was made from pictures. Only the finder sees its walls mended.
         is_from_pictures = levelling.is_room and scale not in METRES_IN.values()
         searched = replace(placed, points=with_single_walls(placed.points)) if is_from_pictures else placed
-        return cls(levelling, scale, room, placed, find_by_level(model, searched, room.floors))
+        table = find_by_level(model, searched, room.floors)
+        return cls(levelling, scale, room, placed, table, rooms or rooms_in(table))
 
     @property
     def merit(self) -> float:
@@ -58,18 +62,17 @@ class Trial:
         merit = np.log(self.levelling.up_probability) + CONFIDENCE_WEIGHT * log_confidence(self.table, self.scale)
         if (odds := self.levelling.scale_odds) is not None:
             merit += odds.log_odds_of(self.scale)
-        return float(merit + size_evidence(self.table, self.room.floors, np.ones(1))[0])
+        return float(merit + size_evidence(self.table, self.room.floors, np.ones(1))[0] / self.rooms)
 
     def suggested_scale(self) -> float:
         """By the room's shape and the furniture's sizes together."""
         if (odds := self.levelling.scale_odds) is None:
             return self.scale
         factors = odds.scales / self.scale
-        evidence = size_evidence(self.table, self.room.floors, factors) * (np.abs(np.log(factors)) < RECOGNISABLE)
+        evidence = size_evidence(self.table, self.room.floors, factors) / self.rooms
+        evidence *= np.abs(np.log(factors)) < RECOGNISABLE
         # Searching a building again costs too much to do on a slight doubt.
-        evidence -= (
-            WORTH_A_TRY / rooms_in(self.table) * (odds.scales == self.scale) * (self.scale in METRES_IN.values())
-        )
+        evidence -= WORTH_A_TRY / self.rooms * (odds.scales == self.scale) * (self.scale in METRES_IN.values())
         return odds.likeliest(evidence)
 
 
@@ -104,17 +107,16 @@ def best_trial(model: Model, scan: Scan, up: Up | None, unit: str | float | None
     # A second guess may be so wrong that the finder refuses it.
     with suppress(InputError):
         for other in ways_up:
-            best = max(best, Trial.run(model, scan, other, other.scale), key=lambda trial: trial.merit)
+            best = max(best, Trial.run(model, scan, other, other.scale, best.rooms), key=lambda trial: trial.merit)
     latest, tried = best, [best.scale]
     with suppress(InputError):
         while len(tried) < MOST_SCALES:
-            scale = latest.suggested_scale()
-            if np.abs(np.log(np.divide(tried, scale))).min() < SAME_SCALE:
+            scale, is_named = latest.suggested_scale(), best.scale in METRES_IN.values()
+            if np.abs(np.log(np.divide(tried, scale))).min() < (NEAR_A_UNIT if is_named else SAME_SCALE):
                 break
             tried.append(scale)
-            latest = Trial.run(model, scan, best.levelling, scale)
+            latest = Trial.run(model, scan, best.levelling, scale, best.rooms)
             # One estimate refines another, but a named unit has to be beaten.
-            is_named = best.scale in METRES_IN.values()
             is_refinement = {best.scale, scale}.isdisjoint(METRES_IN.values())
             best = latest if is_refinement or latest.merit > best.merit + BENEFIT_OF_DOUBT * is_named else best
     return best
