@@ -120,7 +120,8 @@ def _with_new_finders(
     labels = new_labels(scans, old.finder_classes)
     new = replace(old, finders=copy.deepcopy(old.finders), more_classes=[*old.more_classes, *labels])
     # A new label starts from the name that its objects had, and takes that name's place if the rooms never use it.
-    named = [pair for scan in _shown(scans) for pair in names_given(scan.table, find_in(scan, _finder(old, options)))]
+    shown = _shown(scans) if labels else ()
+    named = [pair for scan in shown for pair in names_given(scan.table, find_in(scan, _finder(old, options)))]
     likes = [mode([given for own, given in named if own == label and given] or [OTHER]) for label in labels]
     for finder in new.finders:
         finder.add_classes([old.finder_classes.index(like) for like in likes])
