@@ -45,8 +45,7 @@ def find_by_level(model: Model, scan: Scan, floors: Floors, rows: Rows | None = 
 
 
 def most_confident_first(tables: list[ObjectTable]) -> ObjectTable:
-    table = ObjectTable.joined(tables)
-    return replace(table.take(np.argsort(-table.scores, kind="stable")), ids=table.ids)
+    return ObjectTable.joined(tables).ranked()
 
 
 def _without_strays(points: Points, floors: Floors, rows: Rows | None) -> Rows | None:

@@ -57,6 +57,10 @@ class ObjectTable:
             boxes=self.boxes and tuple(self.boxes[row] for row in rows),
         )
 
+    def ranked(self) -> "ObjectTable":
+        """Most confident first. The ids stay in their places, so ids that count rows then count ranks."""
+        return replace(self.take(np.argsort(-self.scores, kind="stable")), ids=self.ids)
+
     @classmethod
     def joined(cls, tables: Sequence["ObjectTable"]) -> "ObjectTable":
         """All the rows of tables that have the same features, with ids counted anew."""

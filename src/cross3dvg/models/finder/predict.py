@@ -73,8 +73,7 @@ class Finder:
             tables.append(
                 replace(found, bounds=turned_bounds(found.bounds, heading) + np.tile(tile.origin, 2), masks=masks)
             )
-        table = join_tiles(tiles, tables)
-        return replace(table.take(np.argsort(-table.scores, kind="stable")), ids=table.ids)
+        return join_tiles(tiles, tables).ranked()
 
     def _find_in_tile(self, points: Points, colors: np.ndarray | None) -> ObjectTable:
         with ThreadPoolExecutor(len(SCALES)) as pool:
