@@ -75,6 +75,14 @@ def test_two_processes_equal_one_batch_norm_statistics_included(two_processes, u
     torch.testing.assert_close(saved(two_processes / "sound")["weights"], unbroken, rtol=0, atol=1e-6)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="threads are listed in /proc")
+def test_no_thread_of_the_process_group_is_left_to_abort_the_exit(two_processes):
+    for rank in range(2):
+        threads = (two_processes / f"threads{rank}.txt").read_text()
+        assert threads
+        assert "gloo" not in threads
+
+
 def test_every_process_names_the_scan_whose_loss_is_not_finite(two_processes):
     for rank in range(2):
         assert (two_processes / f"error{rank}.txt").read_text() == "the loss is not finite on room21, at step 5"

@@ -1,5 +1,6 @@
 """A small task with dropout and batch norm, runnable as a program: toy_task.py FOLDER [FAULT EXAMPLE]..."""
 
+import atexit
 import os
 import signal
 import sys
@@ -9,7 +10,8 @@ import torch
 from torch import nn
 
 from cross3dvg.errors import InputError
-from cross3dvg.training.loop import Schedule, Task, processes, train
+from cross3dvg.training.launch import processes
+from cross3dvg.training.loop import Schedule, Task, train
 
 TWO_PROCESSES = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
 TWO_PROCESSES += ["--standalone", "--local-addr=127.0.0.1"]
@@ -51,7 +53,13 @@ class ToyTask(Task):
         return f"room{number}", points
 
 
+def list_threads():
+    names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    Path(sys.argv[1], f"threads{os.environ['RANK']}.txt").write_text("".join(names))
+
+
 if __name__ == "__main__":
+    atexit.register(list_threads)  # Registered first, so run last.
     folder, rank = Path(sys.argv[1]), processes().process_index
     for fault, at in zip(sys.argv[2::2], sys.argv[3::2], strict=True):
         try:

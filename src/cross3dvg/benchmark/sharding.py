@@ -2,15 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any, TypeVar
 
 from cross3dvg.errors import require_extra
 
 Item = TypeVar("Item")
 WORLD_SIZE_VARIABLES = ("WORLD_SIZE", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE")
-PATIENCE = timedelta(hours=12)
-"""How long a process that has finished its share waits for the slowest."""
 
 
 def is_main_process() -> bool:
@@ -36,7 +33,6 @@ def _state() -> Any:
     if all(os.environ.get(name, "1") == "1" for name in WORLD_SIZE_VARIABLES):
         return None
     require_extra("train", "accelerate")
-    import torch
-    from accelerate import PartialState
+    from cross3dvg.training.launch import processes
 
-    return PartialState(cpu=not torch.cuda.is_available(), timeout=PATIENCE)
+    return processes()

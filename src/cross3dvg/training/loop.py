@@ -4,8 +4,6 @@ Example number n is a function of the seed and n alone, whichever process draws 
 run equal an unbroken one, and several processes equal one.
 """
 
-import atexit
-import gc
 import logging
 import math
 import time
@@ -15,24 +13,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from datetime import timedelta
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs, PartialState
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.utils import gather_object, send_to_device
 from torch.utils.data import DataLoader, Dataset
 
 from cross3dvg.errors import InputError
 from cross3dvg.progress import track
 from cross3dvg.training.checkpoints import CHECKPOINT_FILE, Checkpoint
-
-LONGEST_WAIT = timedelta(hours=6)
-"""The other processes wait while the first one validates or fills a cache."""
+from cross3dvg.training.launch import LONGEST_WAIT, processes
 
 log = logging.getLogger(__name__)
 
@@ -75,21 +69,6 @@ class Task(ABC):
     def fixed_settings(self) -> dict[str, Any]:
         """What, beside the schedule, may not change when a run resumes."""
         return {}
-
-
-@cache
-def processes() -> PartialState:
-    """Join the other processes of this launch, if there are any."""
-    state = PartialState(cpu=not torch.accelerator.is_available(), timeout=LONGEST_WAIT)
-    if state.num_processes > 1:
-        atexit.register(_leave, state)
-    return state
-
-
-def _leave(state: PartialState) -> None:
-    """A process group's threads abort the interpreter if they outlive it; they stop once no model holds the group."""
-    gc.collect()
-    state.destroy_process_group()
 
 
 def train(task: Task, schedule: Schedule, folder: Path) -> None:

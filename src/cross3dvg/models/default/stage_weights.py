@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import TypeVar
 
-from accelerate import PartialState
 from torch import nn
 
 from cross3dvg.errors import InputError
 from cross3dvg.models.default import networks
 from cross3dvg.models.default.files import read_weights
+from cross3dvg.training.launch import processes
 
 WEIGHTS_FILE = "weights.safetensors"
 
@@ -16,9 +16,9 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 def save_weights(network: nn.Module, folder: Path) -> None:
-    if PartialState().is_main_process:
+    if processes().is_main_process:
         networks.save_weights(network, folder / WEIGHTS_FILE)
-    PartialState().wait_for_everyone()
+    processes().wait_for_everyone()
 
 
 def is_finished(folder: Path) -> bool:

@@ -19,7 +19,8 @@ from cross3dvg.models.localiser.text import Lexicon
 from cross3dvg.models.localiser.train import train_localisers
 from cross3dvg.models.runs import RECORD_FILE, RunRecord
 from cross3dvg.training.checkpoints import check_same_settings
-from cross3dvg.training.loop import pausing_after, processes, without_denormals
+from cross3dvg.training.launch import processes
+from cross3dvg.training.loop import pausing_after, without_denormals
 
 STAGES = {"fold": train_fold, "finder": train_finders, "joint": train_jointly, "localiser": train_localisers}
 LOCAL_SETTINGS = ("set", "out", "stages", "furniture", "start", "minutes", "workers")

@@ -21,7 +21,8 @@ from cross3dvg.models.paper.train.task import PaperTask
 from cross3dvg.models.runs import RECORD_FILE, RunRecord
 from cross3dvg.progress import log, track
 from cross3dvg.training.checkpoints import CHECKPOINT_FILE
-from cross3dvg.training.loop import processes, train
+from cross3dvg.training.launch import processes
+from cross3dvg.training.loop import train
 
 
 def train_paper(settings: PaperTraining) -> None:

@@ -13,7 +13,8 @@ from cross3dvg.models.paper.train.corpus import Chunk
 from cross3dvg.models.paper.train.objective import PaperObjective
 from cross3dvg.models.paper.train.scenes import CachedScenes
 from cross3dvg.models.paper.train.selection import Selection
-from cross3dvg.training.loop import Schedule, Task, processes
+from cross3dvg.training.launch import processes
+from cross3dvg.training.loop import Schedule, Task
 
 FINAL_RATE = 1e-5
 WEIGHT_DECAY = 1e-5
