@@ -19,9 +19,9 @@ from scipy.optimize import minimize
 from cross3dvg import Grounder
 from cross3dvg.geometry.boxes import iou
 from cross3dvg.grounding.appearance import AppearanceModel
-from cross3dvg.grounding.appearance.asking import SentenceMatcher, rescued, shifted
-from cross3dvg.grounding.appearance.mixing import MIXING, Evidence, Mixing, Weights
-from cross3dvg.grounding.appearance.naming import FROM_POINTS, IS_REGION, LOOKS, THINGS, Namer
+from cross3dvg.grounding.appearance.asking import SentenceMatcher, doubted, rescued, shifted
+from cross3dvg.grounding.appearance.mixing import MIXING, Evidence, Mixing, Weights, situation_of
+from cross3dvg.grounding.appearance.naming import IS_REGION, LOOKS, THINGS, Namer, is_from_points
 from cross3dvg.grounding.appearance.regions import thickened
 from cross3dvg.grounding.appearance.vocabulary import VAGUE, vocabulary
 from cross3dvg.models.protocol import Ranking
@@ -31,7 +31,7 @@ from cross3dvg.objects.tables import STRUCTURE, ObjectTable
 from cross3dvg.synthetic.furniture.catalogue import DEBIAN_FOLDER
 
 RIGHT_IOU, NAMED_IOU = 0.25, 0.35
-GROUPS = ("photographs", "generated", "points")
+GROUPS = ("photographs", "coarse", "generated", "points")
 FOLDS = 3
 CONTENDERS = 16
 """The other objects of a request are too unlikely to matter to the fit."""
@@ -47,9 +47,12 @@ NEUTRAL = {
     "rescue by name": 1.0,
     "rescue by score": 0.5,
     "rescue by rank": 0.5,
+    "trust": 2.0,
+    "trust by look": 0.3,
+    "trust by name": 0.3,
     **dict.fromkeys(EVIDENCE, 0.2),
 }
-LIMITS = [(-8, 8), (0.5, 3), (0, 3), (0.05, 1), *[(0, 2)] * len(EVIDENCE)]
+LIMITS = [(-8, 8), (0.5, 3), (0, 3), (0.05, 1), (-8, 8), (0, 3), (0, 3), *[(0, 2)] * len(EVIDENCE)]
 NEAR_SYNONYM = 0.35
 """A name with this cosine to something in the room is not clearly absent."""
 
@@ -117,12 +120,10 @@ def region_cases(namer: Namer, sample: Sample, mixing: Mixing) -> Choices:
 
 def fitted_naming(namer: Namer, rooms: Sequence[Sample]) -> Mixing:
     pictures, points = (
-        fitted_softmax(
-            [naming_cases(namer, room) for room in rooms if room.seen.features[FROM_POINTS].any() == is_points]
-        )
+        fitted_softmax([naming_cases(namer, room) for room in rooms if is_from_points(room.seen) == is_points])
         for is_points in (False, True)
     )
-    mixing = Mixing(pictures, points, {}, NEUTRAL, NEUTRAL)
+    mixing = Mixing(pictures, points, {}, {})
     return replace(mixing, regions=fitted_softmax([region_cases(namer, room, mixing) for room in rooms]))
 
 
@@ -131,9 +132,10 @@ class Request:
     sample: Sample
     kind: str
     """"sentences", "by name" or "absent"."""
-    is_class: bool
+    situation: str
+    """Which of the mixing's weights apply."""
     columns: np.ndarray
-    """For each object: the localiser's probability, its name's, the evidence, its score, and whether it is right."""
+    """For each object: its probability, its name's, its resemblance, the evidence, its score, and if it is right."""
     nothing: float
 
     @property
@@ -152,30 +154,35 @@ def questions(model: AppearanceModel, sample: Sample) -> list[tuple[str, str, np
         model.base.localiser.lexicon.vectors,
     )
     absent = names[(vectors(names.tolist()) @ vectors([*present, *STRUCTURE]).T).max(1) < NEAR_SYNONYM]
-    chosen = np.random.default_rng(len(labels)).choice(absent, ABSENT_A_ROOM, replace=False)
+    # Half are the finder's classes: people ask for a bed more often than for an accordion.
+    is_class = np.isin(absent, model.base.classes)
+    odds = np.where(is_class, 0.5 / is_class.sum(), 0.5 / (~is_class).sum())
+    chosen = np.random.default_rng(len(labels)).choice(absent, ABSENT_A_ROOM, replace=False, p=odds)
     return asked + [("absent", f"the {name}", np.zeros(0, int)) for name in chosen]
 
 
 def requests(model: AppearanceModel, sample: Sample, mixing: Mixing | None) -> list[Request]:
     """Without a mixing, by shape alone."""
     table = model.namer.named(sample.seen, mixing) if mixing else sample.by_shape
-    match = mixing and SentenceMatcher(table, model.namer, model.encoder, mixing, model.base.localiser)
+    match = mixing and SentenceMatcher(table, model.namer, mixing, model.base.localiser)
     asked, made = questions(model, sample), []
     rankings = model.base.encode(table, ())([text for _, text, _ in asked], None)
     plain_overlaps, thick_overlaps = iou(table.bounds[:, None], sample.truth.bounds), overlaps(table, sample.truth)
     for (kind, text, rows), ranking in zip(asked, rankings, strict=True):
         is_right = (plain_overlaps if kind == "sentences" else thick_overlaps)[:, rows].max(1, initial=0) > RIGHT_IOU
         likeness = match(text) if match else None
-        looks = (likeness.named, *map(likeness.evidence.get, EVIDENCE)) if likeness else ()
+        looks = (likeness.named, likeness.resemblance, *map(likeness.evidence.get, EVIDENCE)) if likeness else ()
         columns = np.array([ranking.probabilities, *looks, table.scores, is_right])
-        made.append(Request(sample, kind, not likeness or likeness.is_class, columns, ranking.nothing))
+        situation = situation_of(likeness.is_class, is_from_points(table)) if likeness else ""
+        made.append(Request(sample, kind, situation, columns, ranking.nothing))
     return made
 
 
 def answers(columns: np.ndarray, nothing: np.ndarray, weights: Weights) -> np.ndarray:
-    probabilities, named, *evidence, scores, _ = columns
+    probabilities, named, resemblance, *evidence, scores, _ = columns
     probabilities, _ = rescued(probabilities, nothing, named, scores, weights)
-    return shifted(probabilities, dict(zip(EVIDENCE, evidence, strict=True)), weights)
+    probabilities = shifted(probabilities, dict(zip(EVIDENCE, evidence, strict=True)), weights)
+    return doubted(probabilities, named, resemblance, weights)
 
 
 def fitted_asking(cases: Sequence[Request]) -> Weights:
@@ -197,17 +204,16 @@ def fitted_asking(cases: Sequence[Request]) -> Weights:
 
 
 def with_asking(mixing: Mixing, cases: Sequence[Request]) -> Mixing:
-    classes, others = (fitted_asking([case for case in cases if case.is_class == kind]) for kind in (True, False))
-    return replace(mixing, classes=classes, others=others)
+    situations = sorted({case.situation for case in cases})
+    asking = {own: fitted_asking([case for case in cases if case.situation == own]) for own in situations}
+    return replace(mixing, asking=asking)
 
 
 def outcome(case: Request, mixing: Mixing | None) -> tuple[Request, bool, float]:
     """Whether the answer is right, and its score. A sentence is scored as in benchmarks, whatever the verdict."""
     probabilities = case.columns[0]
     if mixing:
-        probabilities = answers(
-            case.columns, np.array(case.nothing), mixing.classes if case.is_class else mixing.others
-        )
+        probabilities = answers(case.columns, np.array(case.nothing), mixing.asking[case.situation])
     is_refused, is_right = Ranking(probabilities).verdict == "nothing", bool(case.columns[-1, probabilities.argmax()])
     return (
         case,
@@ -256,7 +262,7 @@ def main() -> None:
     for name in ("raw", "sets", "cache"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--furniture", type=Path, default=DEBIAN_FOLDER)
-    parser.add_argument("--generated", type=int, default=6)
+    parser.add_argument("--generated", type=int, default=10)
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
     model = Grounder.load().model
@@ -265,7 +271,7 @@ def main() -> None:
 
 
 def write(mixing: Mixing) -> None:
-    rounded = {part: {name: round(value, 3) for name, value in its.items()} for part, its in asdict(mixing).items()}
+    rounded = json.loads(json.dumps(asdict(mixing)), parse_float=lambda text: round(float(text), 3))
     MIXING.write_text(json.dumps(rounded, indent=2) + "\n")
 
 

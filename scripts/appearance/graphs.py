@@ -3,7 +3,8 @@
     python scripts/appearance/graphs.py
 
 Two things make it faster than the published network. Its products are 8-bit, and alike tokens are merged as in "Token
-Merging: Your ViT But Faster" (Bolya et al., 2023).
+Merging: Your ViT But Faster" (Bolya et al., 2023). Its pooling head takes a focus, a weight for each patch, and gives a
+vector for each focus, so that one pass serves all the objects in a picture.
 """
 
 from collections.abc import Mapping
@@ -17,14 +18,16 @@ from cross3dvg.models import siglip
 from cross3dvg.models.default.files import read_weights
 
 LAYERS, HEADS = 12, 12
-MERGES = {1: 48, 3: 40, 5: 28, 7: 20}
-"""After the attention of each of these layers, this many tokens are merged into others."""
+MERGES = {5: 48, 6: 40, 7: 28, 8: 20}
+"""After the attention of each of these layers, this many tokens are merged into others. Earlier merges spoil names."""
 CONTRIBUTED = ("DynamicQuantizeMatMul", "FastGelu", "MultiHeadAttention")
 
 
 class Graph:
     def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
         self.weights, self.nodes, self.constants = weights, [], []
+        self.mergers: list[str] = []
+        """For each merge, a matrix of which new token holds which old one."""
 
     def op(self, kind: str, *inputs: str | np.ndarray, outputs: int = 1, **attributes: Any) -> Any:
         names = [f"{len(self.nodes)}.{output}" for output in range(outputs)]
@@ -46,27 +49,28 @@ class Graph:
         product = self.linear(self.op("Div", hidden, peaks), f"{name}.fc2", has_bias=False)
         return self.op("Add", self.op("Mul", product, peaks), f"{name}.fc2.bias")
 
-    def attention(self, queries: str, tokens: str, name: str, sizes: str | None, count: int) -> tuple[str, str]:
-        """For `count` queries; and the keys. A merged token counts for as many as it holds."""
+    def attention(self, queries: str, tokens: str, name: str, counts: str | None) -> tuple[str, str]:
+        """And the keys. `counts` says how many tokens each one counts for, to each query."""
         keys, values = (self.linear(tokens, f"{name}.{part}_proj") for part in "kv")
-        bias = [] if sizes is None else ["", "", self.op("Expand", self.op("Log", sizes), np.array([1, 1, count, 1]))]
+        bias = [] if counts is None else ["", "", self.op("Log", counts)]
         mixed = self.op("MultiHeadAttention", queries, keys, values, *bias, num_heads=HEADS)
         return self.linear(mixed, f"{name}.out_proj"), keys
 
-    def blocks(self, tokens: str, count: int, merges: Mapping[int, int]) -> tuple[str, str | None]:
-        """The tokens after all layers, and how many each holds."""
+    def blocks(self, tokens: str, count: int, merges: Mapping[int, int]) -> str:
+        """A merged token counts for as many as it holds."""
         sizes = None
         for layer in range(LAYERS):
             name = f"encoder.layers.{layer}"
             normed = self.normed(tokens, f"{name}.layer_norm1")
             queries = self.linear(normed, f"{name}.self_attn.q_proj")
-            mixed, keys = self.attention(queries, normed, f"{name}.self_attn", sizes, count)
+            counts = sizes and self.op("Expand", sizes, np.array([1, 1, count, 1]))
+            mixed, keys = self.attention(queries, normed, f"{name}.self_attn", counts)
             tokens = self.op("Add", tokens, mixed)
             if layer in merges:
                 tokens, sizes = self.merged(tokens, keys, sizes or np.ones(count, np.float32), count, merges[layer])
                 count -= merges[layer]
             tokens = self.op("Add", tokens, self.mlp(self.normed(tokens, f"{name}.layer_norm2"), f"{name}.mlp"))
-        return tokens, sizes
+        return tokens
 
     def merged(self, tokens: str, keys: str, sizes: str | np.ndarray, count: int, fewer: int) -> tuple[str, str]:
         """Each even token finds the odd one with the most alike keys, and the `fewer` closest join theirs."""
@@ -82,20 +86,22 @@ class Graph:
         places = self.op("Where", joins, partner, self.op("Add", rank, np.array(len(odd) - fewer)))
         places = self.op("Concat", places, np.arange(len(odd)), axis=0)
         places = self.op("Gather", places, np.argsort(np.concatenate([even, odd])))
-        held = self.op("Where", self.op("Equal", np.arange(count - fewer)[:, None], places), sizes, np.float32([0]))
+        holds = self.op("Equal", np.arange(count - fewer)[:, None], places)
+        self.mergers.append(self.op("Cast", holds, to=onnx.TensorProto.FLOAT))
+        held = self.op("Mul", self.mergers[-1], sizes)
         totals = self.op("ReduceSum", held, np.array([1]))
         return self.op("MatMul", self.op("Div", held, totals), tokens), self.op("Reshape", totals, np.array([-1]))
 
-    def serialised(self, source: str, count: int, vector: str) -> bytes:
-        self.nodes.append(helper.make_node("Identity", [vector], ["vector"]))
+    def serialised(self, inputs: Mapping[str, list[int | str]], vectors: str) -> bytes:
+        self.nodes.append(helper.make_node("Identity", [vectors], ["vectors"]))
         for name, values in self.weights.items():
             tensor = onnx.TensorProto(name=name, dims=values.shape, data_location=onnx.TensorProto.EXTERNAL)
             tensor.data_type = helper.np_dtype_to_tensor_dtype(values.dtype)
             tensor.external_data.add(key="location", value="weights")
             self.constants.append(tensor)
-        given = helper.make_tensor_value_info(source, onnx.TensorProto.FLOAT, [1, count, siglip.WIDTH])
-        result = helper.make_tensor_value_info("vector", onnx.TensorProto.FLOAT, [1, 1, siglip.WIDTH])
-        graph = helper.make_graph(self.nodes, "siglip", [given], [result], self.constants)
+        given = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name, shape in inputs.items()]
+        result = helper.make_tensor_value_info("vectors", onnx.TensorProto.FLOAT, [1, "objects", siglip.WIDTH])
+        graph = helper.make_graph(self.nodes, "siglip", given, [result], self.constants)
         sets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=sets, ir_version=9).SerializeToString()
 
@@ -108,10 +114,15 @@ class Graph:
 
 def image_graph(weights: Mapping[str, np.ndarray], merges: Mapping[int, int] = MERGES) -> bytes:
     graph, count = Graph(weights), len(weights["places"])
-    tokens, sizes = graph.blocks(graph.op("Add", graph.op("MatMul", "pixels", "patches"), "places"), count, merges)
-    pooled, _ = graph.attention("query", graph.normed(tokens, "post_layernorm"), "head.attention", sizes, 1)
-    vector = graph.op("Add", pooled, graph.mlp(graph.normed(pooled, "head.layernorm"), "head.mlp"))
-    return graph.serialised("pixels", count, vector)
+    tokens = graph.blocks(graph.op("Add", graph.op("MatMul", "pixels", "patches"), "places"), count, merges)
+    focus = "focus"
+    for merger in graph.mergers:
+        focus = graph.op("Gemm", focus, merger, transB=1)
+    shape = graph.op("Concat", np.array([1]), graph.op("Shape", "focus", end=1), np.array([1]), axis=0)
+    queries, counts = graph.op("Expand", "query", shape), graph.op("Unsqueeze", focus, np.array([0, 1]))
+    pooled, _ = graph.attention(queries, graph.normed(tokens, "post_layernorm"), "head.attention", counts)
+    vectors = graph.op("Add", pooled, graph.mlp(graph.normed(pooled, "head.layernorm"), "head.mlp"))
+    return graph.serialised({"pixels": [1, count, siglip.WIDTH], "focus": ["objects", count]}, vectors)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ from cross3dvg.objects.labels import canonical
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.scans.reading import read_scan
 from cross3dvg.scans.scan import Scan
+from cross3dvg.synthetic.noise import warped
+from cross3dvg.synthetic.scanners.fusion import fused, viewpoints
 
 PHOTOGRAPHED = {
     "scene0000_00": ("scans/scene0000_00/scene0000_00_vh_clean_2.ply", "scans/scene0000_00/scene0000_00.txt"),
@@ -24,13 +26,14 @@ PHOTOGRAPHED = {
 }
 HELD_OUT = ("scene0010_00", "scene0009_00", "scene0008_00", "scene0000_00", "scene0004_00", "scene0007_00")
 TEXTS = ("scanrefer", "nr3d")
+COARSE_CELL = 0.045
 REGION_COLUMNS = ("bounds", "scores", "colors")
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     group: str
-    """"photographs", "generated" or "points"."""
+    """"photographs", "coarse", "generated" or "points"."""
     room: str
     by_shape: ObjectTable
     seen: ObjectTable
@@ -62,8 +65,9 @@ def samples(
 
     for room in PHOTOGRAPHED:
         yield sample("photographs", room, lambda room=room: (photographed(raw, room), train.table(room)), train)
+        yield sample("coarse", room, lambda room=room: coarser(photographed(raw, room), train.table(room)), train)
     for seed in range(rooms):
-        yield sample("generated", str(seed), lambda seed=seed: generated_room(library(), seed), None)
+        yield sample("generated", str(seed), lambda seed=seed: coarser(*generated_room(library(), seed)), None)
     for prepared, ids in ((dev, dev.scan_ids("complete")), (train, HELD_OUT)):
         for room in ids:
             yield sample("points", room, partial(_labelled, prepared, room), prepared)
@@ -76,12 +80,20 @@ def photographed(raw: Path, room: str) -> Scan:
     return scan.in_room_frame(RoomFrame(np.array(alignment.split(), float).reshape(4, 4)))
 
 
+def coarser(scan: Scan, truth: ObjectTable) -> tuple[Scan, ObjectTable]:
+    """As a phone would mesh it. On the scanner that it learnt from, the finder would earn too much trust."""
+    rng = np.random.default_rng(0)
+    points = scan.points.astype(np.float32)
+    points, sources = fused(points, viewpoints(points, 14, rng), COARSE_CELL, 0.9, 0.3)
+    return Scan(warped(points, 0.25, 0.009, rng).astype(float), scan.colors[sources], frames=scan.frames), truth
+
+
 def _labelled(prepared: PreparedSet, room: str) -> tuple[Scan, ObjectTable]:
     return prepared.labelled_scan(room)[0], prepared.table(room)
 
 
 def _look(model: AppearanceModel, scan: Scan, truth: ObjectTable, renders: bool, path: Path) -> None:
-    sightings, regions = look_at(scan, model.base.find(scan), Floors(), model.encoder, renders)
+    sightings, regions = look_at(scan, model.base.find(scan), Floors(), model.namer, renders)
     arrays = {"points": scan.points.astype(np.float32), "colors": scan.colors, "seen": sightings.bounds}
     arrays |= {"ids": truth.ids, "labels": truth.labels, "bounds": truth.bounds}
     arrays |= {f"regions' {name}": getattr(regions, name) for name in REGION_COLUMNS}

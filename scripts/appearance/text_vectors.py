@@ -40,13 +40,13 @@ def run_text_tower(texts: Sequence[str]) -> np.ndarray:
     tensors = {name.removeprefix("text_model."): values for name, values in stored.items()}
     words, places = (tensors.pop(f"embeddings.{part}_embedding.weight") for part in ("token", "position"))
     graph = Graph(siglip.quantised(tensors))
-    last = graph.op("Gather", graph.blocks("tokens", len(places), {})[0], np.array([-1]), axis=1)
+    last = graph.op("Gather", graph.blocks("tokens", len(places), {}), np.array([-1]), axis=1)
     vector = graph.linear(graph.normed(last, "final_layer_norm"), "head")
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "text.onnx")).write_bytes(graph.serialised("tokens", len(places), vector))
+        (path := Path(folder, "text.onnx")).write_bytes(graph.serialised({"tokens": [1, *places.shape]}, vector))
         network = OnnxNetwork(path, graph.weights)
     inputs = ({"tokens": (words[tokenizer.encode(text).ids] + places)[None]} for text in track(texts, "Embedding"))
-    vectors = np.array([network(tokens)["vector"].ravel() for tokens in inputs])
+    vectors = np.array([network(tokens)["vectors"].ravel() for tokens in inputs])
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from statistics import mode
 
 import numpy as np
 import pytest
@@ -21,9 +22,11 @@ from cross3dvg.geometry.room_frame import RoomFrame
 from cross3dvg.grounding.appearance import AppearanceModel, looking
 from cross3dvg.grounding.appearance.encoders import TEXTS, BundledEncoder
 from cross3dvg.grounding.appearance.naming import FROM_POINTS, IS_REGION, LOOKS
+from cross3dvg.grounding.appearance.pictures import Photographer
 from cross3dvg.grounding.appearance.regions import color_regions, thickened
 from cross3dvg.grounding.appearance.vocabulary import vocabulary
 from cross3dvg.grounding.scene import Scene
+from cross3dvg.models.siglip import Picture
 from cross3dvg.objects.tables import LABEL_PROBABILITIES, LIKELY_LABELS, ObjectTable
 from cross3dvg.scans.materials import Material, Texture
 from cross3dvg.scans.reading import read_scan
@@ -45,11 +48,14 @@ STRIPES = np.array([(200, 30, 30), (120, 20, 60)])
 
 
 class Painted(BundledEncoder):
-    def embed_images(self, images):
-        colors = np.array([*(color for _, color, _, _ in THINGS), *STRIPES])
-        names = [*(name for _, _, name, _ in THINGS), "rug", "rug"]
-        middles = [image[len(image) // 2, len(image) // 2] for image in images]
-        return np.reshape([self.look_of(names[abs(colors - middle).sum(1).argmin()]) for middle in middles], (-1, 768))
+    def embed_pictures(self, pictures):
+        return [np.array([self.look_in(pixels, own) for own in patches]) for pixels, patches in pictures]
+
+    def look_in(self, pixels, patches):
+        colors = np.array([*(color for _, color, _, _ in THINGS), *STRIPES], int)
+        names = np.array([*(name for _, _, name, _ in THINGS), "rug", "rug"])
+        middles = pixels[8::16, 8::16][patches] if patches.any() else pixels[112, 112:113]
+        return self.look_of(mode(names[abs(colors - middles[:, None]).sum(2).argmin(1)].tolist()))
 
     def look_of(self, name):
         """As far from its text as a photograph is."""
@@ -129,6 +135,42 @@ def test_what_is_absent_is_not_found(scene, name):
     assert scene.ground(f"the {name}").verdict == "nothing"
 
 
+def test_a_set_gains_what_looks_like_the_name_and_loses_what_does_not(scene):
+    for text, thing in (("the loudspeakers", 2), ("all the trash cans", 3)):
+        assert [is_on(match, THINGS[thing][0]) for match in scene.ground(text).selected] == [True]
+
+
+def test_an_unsure_opinion_is_not_made_sure_by_being_cut_short(scene):
+    seen = scene.table.features[LOOKS].any(1)
+    assert scene.table.features[LABEL_PROBABILITIES][seen].sum(1) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_picture_serves_the_neighbours_that_show_in_it_but_not_those_behind(room):
+    scan, table = room
+    shelf = table.take([4])
+    beside, behind = (scan.points[shelf.masks[0]()] * [0.2, 0.2, 0.5] + shift for shift in ([0.3, 1.4, 0], [0, 2.4, 0]))
+    points = np.vstack([scan.points, beside, behind])
+    colors = np.vstack([scan.colors, np.tile(np.uint8([250, 120, 0]), (2 * len(beside), 1))])
+    added = tuple(
+        partial(np.arange, start, start + len(beside)) for start in len(scan.points) + len(beside) * np.arange(2)
+    )
+    bounds = np.array([shelf.bounds[0], enclosing(beside), enclosing(behind)])
+    boxes = guessed(bounds, [["box", "bag"]] * 3, shelf.masks + added)
+    (shot,) = Photographer(Scan(points, colors), boxes, Floors(), True).shots(np.array([1.0, 0, 0]), 1)
+    assert shot.rows.tolist() == [0, 1]
+    for patches, color in zip(shot.picture.patches, (THINGS[4][1], (250, 120, 0)), strict=True):
+        assert np.median(shot.picture.pixels[8::16, 8::16][patches], 0).argmax() == np.argmax(color)
+
+
+def test_the_real_encoder_gives_each_object_of_a_picture_its_own_vector(grounder):
+    pixels = np.zeros((224, 224, 3), np.uint8)
+    pixels[:, :112], pixels[:, 112:] = (200, 20, 20), (20, 20, 200)
+    is_left = np.tile(np.arange(14) < 7, (14, 1))
+    encoder = BundledEncoder(grounder.model.localiser.lexicon)
+    (vectors,) = encoder.embed_pictures([Picture(pixels, np.array([is_left, ~is_left]))])
+    assert (vectors @ encoder.embed_qualities(["red", "blue"]).T).argmax(1).tolist() == [0, 1]
+
+
 def test_a_patterned_rug_is_found_whole_with_its_points(scene):
     rug = scene.ground("the red rug")[0]
     assert is_on(rug, RUG)
@@ -206,7 +248,7 @@ def test_a_word_that_is_not_stored_lands_near_its_meaning(model, word, near):
 
 
 def test_the_real_encoder_names_things_in_real_photographs(raw, grounder, monkeypatch):
-    monkeypatch.setattr(looking, "REGION_PICTURES", 0)
+    monkeypatch.setattr(looking, "REGIONS", 0)
     folder, names = raw / "scannet/scans/scene0000_00", ("guitar", "bicycle", "toilet")
     alignment = axis_alignment(folder)
     truth = read_labelled(folder).in_room_frame(alignment).table()
@@ -227,7 +269,7 @@ import sys
 from cross3dvg import Grounder
 from cross3dvg.grounding.appearance import looking
 from cross3dvg.scans.reading import read_scan
-looking.OBJECT_PICTURES, looking.REGION_PICTURES = 2, 1
+looking.PICTURES, looking.REGIONS = 3, 1
 grounder, scan = Grounder.load(), read_scan({str(tmp_path / "room.glb")!r})
 grounder.index(scan.points, align=False).ground("the box")
 assert "encoder" not in vars(grounder.model)

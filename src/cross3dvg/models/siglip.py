@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from cross3dvg import hub
 from cross3dvg.errors import InputError
@@ -30,6 +31,9 @@ PROBE_DIGEST = "dbe1484082d353334631d3d120a0ab3f"
 """Of one small weight, which tells this model from others of its shape."""
 GRAPH = Path(__file__).with_name("siglip.onnx")
 SIDE, PATCH, WIDTH = 224, 16, 768
+PATCHES_A_SIDE = SIDE // PATCH
+BACKGROUND = 0.02
+"""How much a patch that an object is not on counts towards its vector."""
 STEPS = 63
 """With larger steps, sums of products overflow 16 bits on processors that lack VNNI."""
 MOST_THREADS = 8
@@ -38,8 +42,15 @@ Vectors = Float[np.ndarray, "items width"]
 Tensors = Mapping[str, np.ndarray]
 
 
+class Picture(NamedTuple):
+    pixels: Pixels
+    """A square of SIDE."""
+    patches: Bool[np.ndarray, "objects rows columns"]
+    """Where each object shows, on a grid of PATCHES_A_SIDE."""
+
+
 class ImageTower:
-    """Unit vectors of images. They are cached by content, and the network is loaded only when one is missing."""
+    """Unit vectors of objects. They are cached by content, and the network is loaded only when one is missing."""
 
     def __init__(self, folder: Path | None = None) -> None:
         """`folder` holds a copy of the model, in place of the hub."""
@@ -47,20 +58,17 @@ class ImageTower:
         self._cache = hub.cache_folder() / SIGLIP / REVISION / _digest(GRAPH.read_bytes())
         self.vectors_folder = self._cache / "vectors"
 
-    def embed_images(self, images: Iterable[Pixels]) -> Vectors:
-        """Each is stretched to a square. It is run alone, so that its vector does not depend on the others."""
-        from PIL import Image
-
+    def embed_pictures(self, pictures: Iterable[Picture]) -> list[Vectors]:
+        """Each is run once. The last layer then attends to each object's patches in turn."""
         with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
             jobs = []
-            for image in images:
-                pixels = np.asarray(Image.fromarray(image).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
-                path = self.vectors_folder / _digest(pixels.tobytes())
-                if path.is_file() and path.stat().st_size == 4 * WIDTH:
+            for picture in pictures:
+                path = self.vectors_folder / _digest(picture.pixels.tobytes() + picture.patches.tobytes())
+                if path.is_file() and path.stat().st_size == 4 * WIDTH * len(picture.patches):
                     jobs.append(pool.submit(np.fromfile, path, np.float32))
                 else:
-                    jobs.append(pool.submit(_run, self.network, pixels, path))
-            return np.array([job.result() for job in track(jobs, "Looking at objects")], np.float32).reshape(-1, WIDTH)
+                    jobs.append(pool.submit(_run, self.network, picture, path))
+            return [job.result().reshape(-1, WIDTH) for job in track(jobs, "Looking at objects")]
 
     @cached_property
     def network(self) -> OnnxNetwork:
@@ -120,13 +128,14 @@ def quantised(tensors: Tensors) -> dict[str, np.ndarray]:
     return weights
 
 
-def _run(network: OnnxNetwork, pixels: Pixels, path: Path) -> Float[np.ndarray, " width"]:
-    patches = pixels.reshape(SIDE // PATCH, PATCH, SIDE // PATCH, 3 * PATCH).swapaxes(1, 2).reshape(1, -1, WIDTH)
-    vector = network({"pixels": patches / np.float32(127.5) - 1})["vector"].ravel()
-    vector /= np.linalg.norm(vector)
+def _run(network: OnnxNetwork, picture: Picture, path: Path) -> Vectors:
+    cut = picture.pixels.reshape(PATCHES_A_SIDE, PATCH, PATCHES_A_SIDE, -1).swapaxes(1, 2).reshape(1, -1, WIDTH)
+    focus = np.maximum(picture.patches.reshape(len(picture.patches), -1), np.float32(BACKGROUND))
+    vectors = network({"pixels": cut / np.float32(127.5) - 1, "focus": focus})["vectors"][0]
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     with suppress(InputError), replacing(path) as scratch:
-        vector.tofile(scratch)
-    return vector
+        vectors.tofile(scratch)
+    return vectors
 
 
 def _digest(content: bytes) -> str:

@@ -65,7 +65,7 @@ class ViewChooser:
         ways = np.column_stack([np.cos(HEADINGS), np.sin(HEADINGS), np.full(len(HEADINGS), np.tan(elevation))])
         eyes = center + ways[:, None] * (np.cos(elevation) * distance * STEPS_CLOSER)[:, None]
         inside = self._footprint.inside[self._footprint.cells(eyes.reshape(-1, 3))].reshape(eyes.shape[:2])
-        around = self._around(center, distance + VOXEL)
+        around = self.around(center, distance + VOXEL)
         radius = max(0.6 * diagonal / np.sqrt(len(target)), 0.005)
         # Things mostly face the open part of the room.
         openness = 1 + OPEN_WORTH * np.tanh(ways[:, :2] @ self._footprint.open_side(center))
@@ -87,7 +87,8 @@ class ViewChooser:
             views.append(ClearView(camera, share, float(score * worth)))
         return sorted(views, key=lambda view: -view.score)
 
-    def _around(self, center: np.ndarray, reach: float) -> Points:
+    def around(self, center: np.ndarray, reach: float) -> Points:
+        """The thinned scan, within this far along x and y."""
         start, stop = np.searchsorted(self._along_x, np.array([center[0] - reach, center[0] + reach], np.float32))
         near = self._points[start:stop]
         return near[np.abs(near[:, 1] - center[1]) < reach]

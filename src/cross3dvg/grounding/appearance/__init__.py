@@ -50,7 +50,7 @@ class AppearanceModel:
 
         floors = floors or Floors()
         try:
-            seen = with_looks(table, *look_at(scan, table, floors, self.encoder, renders))
+            seen = with_looks(table, *look_at(scan, table, floors, self.namer, renders))
             if not seen.features[LOOKS].any():
                 raise InputError("none of them shows an object; are their poses in the scan's coordinates?")
             named = self.namer.named(with_storeys(seen, floors), fitted_mixing())
@@ -67,7 +67,7 @@ class AppearanceModel:
         try:
             if self.encoder.name not in objects.features[LOOKED_WITH]:
                 return ranker
-            match = SentenceMatcher(objects, self.namer, self.encoder, fitted_mixing(), self.base.localiser)
+            match = SentenceMatcher(objects, self.namer, fitted_mixing(), self.base.localiser)
         except InputError as error:  # Only an encoder that needs torch can be missing here.
             log.warning("Sentences are not compared with this scene's pictures: %s", error)
             return ranker

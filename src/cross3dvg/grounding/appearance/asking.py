@@ -8,12 +8,11 @@ import numpy as np
 from jaxtyping import Float
 
 from cross3dvg.geometry.viewpoint import Viewpoint
-from cross3dvg.grounding.appearance.encoders import Encoder
-from cross3dvg.grounding.appearance.mixing import Evidence, Mixing, Weights, weighed
-from cross3dvg.grounding.appearance.naming import LOOKS, PHOTOGRAPH, Namer
+from cross3dvg.grounding.appearance.mixing import Evidence, Mixing, Weights, situation_of, weighed
+from cross3dvg.grounding.appearance.naming import LOOKS, PHOTOGRAPH, Namer, is_from_points
 from cross3dvg.grounding.appearance.vocabulary import VAGUE, vocabulary
 from cross3dvg.models.localiser.predict import Localiser
-from cross3dvg.models.protocol import Ranker, Ranking
+from cross3dvg.models.protocol import RIVAL_SHARE, Ranker, Ranking
 from cross3dvg.models.runtime import sigmoid
 from cross3dvg.objects.labels import canonical
 from cross3dvg.objects.tables import ObjectTable
@@ -37,17 +36,17 @@ class Likeness:
     """Whether the finder knows that name."""
     named: Float[np.ndarray, " objects"]
     """The probability that the object has that name."""
+    resemblance: Float[np.ndarray, " objects"]
+    """Log odds for the name by the picture alone. NaN without a picture, or for a name outside the vocabulary."""
     evidence: Evidence
 
 
 class SentenceMatcher:
-    def __init__(
-        self, table: ObjectTable, namer: Namer, encoder: Encoder, mixing: Mixing, localiser: Localiser
-    ) -> None:
+    def __init__(self, table: ObjectTable, namer: Namer, mixing: Mixing, localiser: Localiser) -> None:
         self._namer, self._localiser, self._opinion = namer, localiser, namer.opinion(table, mixing)
         looks = table.features[LOOKS] * self._opinion.sharpness[:, None].astype(np.float32)
-        self._fit_of_name = lru_cache(1024)(partial(_fit, looks, encoder.embed_names))
-        self._fit_of_quality = lru_cache(1024)(partial(_fit, looks, encoder.embed_qualities))
+        self._fit_of_name = lru_cache(1024)(partial(_fit, looks, namer.encoder.embed_names))
+        self._fit_of_quality = lru_cache(1024)(partial(_fit, looks, namer.encoder.embed_qualities))
         self._usual_fit = looks @ namer.vectors.mean(0)
         self._columns = {name: column for column, kind in enumerate(namer.kinds) for name in kind.names}
         self._names, self._qualities = {*self._columns, *vocabulary().rare}, set(vocabulary().qualities)
@@ -74,7 +73,10 @@ class SentenceMatcher:
                 [self._fit_of_name(other) - self._usual_fit for other in others if other not in ("", name, *VAGUE)]
             ),
         }
-        return Likeness(name, is_class, named, evidence)
+        resemblance = np.full(len(named), np.nan)
+        if name in self._names:
+            resemblance = np.where(self._opinion.seen, self._fit_of_name(name) - self._usual_fit, np.nan)
+        return Likeness(name, is_class, named, resemblance, evidence)
 
     def _known(self, name: str) -> str:
         return next((form for form in (name, name.removesuffix("s"), canonical(name)) if form in self._names), "")
@@ -113,6 +115,14 @@ def rescued(
     ), share[..., 0]
 
 
+def doubted(probabilities: Rows, named: Rows, resemblance: Rows, weights: Weights) -> Rows:
+    """An object that does not look like the name loses probability, which goes to "nothing fits"."""
+    logits = (
+        weights["trust"] + weights["trust by look"] * resemblance + weights["trust by name"] * np.log(named + FAINTEST)
+    )
+    return probabilities * np.where(np.isnan(resemblance), 1, sigmoid(logits))
+
+
 def shifted(probabilities: Rows, evidence: Evidence, weights: Weights) -> Rows:
     """Probability moves to the objects that look like the sentence."""
     return _scaled(probabilities * np.exp(weighed(evidence, weights)), probabilities.sum(-1, keepdims=True))
@@ -122,9 +132,18 @@ def _scaled(values: Rows, total: np.ndarray) -> Rows:
     return values * (total / np.maximum(values.sum(-1, keepdims=True), 1e-300))
 
 
+def _regrouped(before: Ranking, probabilities: Rows) -> tuple[int, ...]:
+    """A set loses the members that the pictures speak against, and gains the objects that they bring forward."""
+    is_member = probabilities > RIVAL_SHARE * probabilities.max()
+    rows = list(before.group)
+    is_member[rows] |= probabilities[rows] > RIVAL_SHARE * before.probabilities[rows]
+    return tuple(np.flatnonzero(is_member).tolist())
+
+
 class RankerWithLooks:
     def __init__(self, base: Ranker, table: ObjectTable, match: SentenceMatcher, mixing: Mixing) -> None:
         self._base, self._scores, self._match, self._mixing = base, table.scores, match, mixing
+        self._is_from_points = is_from_points(table)
         self._frames: dict[int, tuple[str, ...]] = {
             row: (name,) for row, name in enumerate(table.features[PHOTOGRAPH].tolist()) if name
         }
@@ -138,18 +157,19 @@ class RankerWithLooks:
 
     def _with_looks(self, ranking: Ranking, likeness: Likeness) -> Ranking:
         """A user's own names are certain, so their objects keep what the localiser gave them."""
-        weights, doubtful = self._mixing.classes if likeness.is_class else self._mixing.others, self._scores < 1
+        weights, doubtful = self._mixing.asking[situation_of(likeness.is_class, self._is_from_points)], self._scores < 1
         named = likeness.named.astype(float) * doubtful
         probabilities, share = rescued(
             ranking.probabilities.astype(float), np.array(ranking.nothing), named, self._scores, weights
         )
         probabilities[doubtful] = shifted(probabilities * doubtful, likeness.evidence, weights)[doubtful]
+        before, probabilities = probabilities.sum(), doubted(probabilities, named, likeness.resemblance, weights)
         found_as = [] if likeness.is_class else np.flatnonzero(named > FOUND_AS).tolist()
         return replace(
             ranking,
             probabilities=probabilities,
-            nothing=ranking.nothing * (1 - float(share)),
+            nothing=ranking.nothing * (1 - float(share)) + float(before - probabilities.sum()),
             frames=self._frames,
             labels=ranking.labels | dict.fromkeys(found_as, likeness.name),
-            group=ranking.group if probabilities.argmax() in ranking.group else (),
+            group=ranking.group and _regrouped(ranking, probabilities),
         )

@@ -9,8 +9,7 @@ import numpy as np
 
 from cross3dvg.grounding.appearance.vocabulary import CARRIERS, caption
 from cross3dvg.models.localiser.text import Lexicon
-from cross3dvg.models.siglip import SIGLIP, WIDTH, ImageTower, Vectors, holds_siglip
-from cross3dvg.scans.images import Pixels
+from cross3dvg.models.siglip import SIGLIP, WIDTH, ImageTower, Picture, Vectors, holds_siglip
 
 TEXTS = Path(__file__).with_name("weights") / "texts.npz"
 
@@ -18,7 +17,8 @@ TEXTS = Path(__file__).with_name("weights") / "texts.npz"
 class Encoder(Protocol):
     name: str
 
-    def embed_images(self, images: Iterable[Pixels]) -> Vectors: ...
+    def embed_pictures(self, pictures: Iterable[Picture]) -> list[Vectors]:
+        """For each picture, unit vectors of its objects, or of the first alone."""
 
     def embed_names(self, names: Sequence[str]) -> Vectors:
         """Unit vectors, for any names."""
@@ -41,8 +41,8 @@ class BundledEncoder:
     def __init__(self, lexicon: Lexicon, folder: Path | None = None) -> None:
         self._lexicon, self.tower = lexicon, ImageTower(folder)
 
-    def embed_images(self, images: Iterable[Pixels]) -> Vectors:
-        return self.tower.embed_images(images)
+    def embed_pictures(self, pictures: Iterable[Picture]) -> list[Vectors]:
+        return self.tower.embed_pictures(pictures)
 
     def embed_names(self, names: Sequence[str]) -> Vectors:
         stored, known = _stored(), _table("names")
@@ -62,8 +62,8 @@ class OtherEncoder:
 
         self.name, self._model = name, ImageTextEncoder(name)
 
-    def embed_images(self, images: Iterable[Pixels]) -> Vectors:
-        return self._model.embed_images(images)
+    def embed_pictures(self, pictures: Iterable[Picture]) -> list[Vectors]:
+        return list(self._model.embed_images(picture.pixels for picture in pictures)[:, None])
 
     def embed_names(self, names: Sequence[str]) -> Vectors:
         # One name alone is a user's word, which is not kept on disk.

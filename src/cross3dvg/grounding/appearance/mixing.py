@@ -21,10 +21,13 @@ class Mixing:
     """For naming from views of coloured points."""
     regions: Weights
     """For whether a colour region is an object."""
-    classes: Weights
-    """For a sentence that asks for one of the finder's classes."""
-    others: Weights
-    """For a sentence that asks for anything else."""
+    asking: dict[str, Weights]
+    """For answering a sentence, by `situation_of`."""
+
+
+def situation_of(is_class: bool, is_from_points: bool) -> str:
+    """Pictures count for less against a class that the finder knows, and views of points for less than pictures."""
+    return f"{'classes' if is_class else 'others'}, by {'points' if is_from_points else 'pictures'}"
 
 
 @cache

@@ -11,6 +11,7 @@ from cross3dvg.grounding.appearance.encoders import Encoder
 from cross3dvg.grounding.appearance.mixing import Evidence, Mixing, weighed
 from cross3dvg.grounding.appearance.vocabulary import Kind, vocabulary
 from cross3dvg.models.runtime import sigmoid, softmax
+from cross3dvg.models.siglip import Vectors
 from cross3dvg.objects.names import label_probabilities
 from cross3dvg.objects.storeys import FLOOR_HEIGHT
 from cross3dvg.objects.tables import LABEL_PROBABILITIES, LIKELY_LABELS, STRUCTURE, ObjectTable
@@ -27,6 +28,7 @@ THINGS = slice(len(STRUCTURE), None)
 UNLIKELY = 0.003
 """The probability that shape leaves to any label."""
 COSINE_UNIT = 0.01
+CLARITY = 0.5
 LEAST_REGION_SCORE, HIGHEST_SCORE = 0.03, 0.95
 
 
@@ -49,7 +51,7 @@ class Namer:
         listed = {kind.names[0] for kind in vocabulary().kinds} | {"object"}
         others = [Kind((name,), "rests", np.nan) for name in classes if name not in listed]
         self.kinds = [*vocabulary().kinds, *others, Kind(("object",), "rests", np.nan)]
-        self.labels = [kind.names[0] for kind in self.kinds]
+        self.encoder, self.labels = encoder, [kind.names[0] for kind in self.kinds]
         self.is_class = np.isin(self.labels, classes)
         self.vectors = encoder.embed_names([name for kind in self.kinds for name in kind.names])
         self._starts = np.cumsum([0, *(len(kind.names) for kind in self.kinds[:-1])])
@@ -60,9 +62,14 @@ class Namer:
         own = {LIKELY_LABELS: table.features[SHAPE_LABELS], LABEL_PROBABILITIES: table.features[SHAPE_PROBABILITIES]}
         return label_probabilities(replace(table, features=own), self.labels)[1][:, : len(self.labels)]
 
+    def clarity(self, vectors: Vectors) -> Float[np.ndarray, " items"]:
+        """A weight for each view. The back of a thing looks like nothing much, and should not blur its front."""
+        cosines = self._cosines(vectors)
+        return np.exp(CLARITY * (cosines[:, THINGS].max(1) - cosines.mean(1)))
+
     def evidence(self, table: ObjectTable) -> Evidence:
         """Arrays with a row for each object, which must have a picture, and a column for each label."""
-        cosines = self._cosines(table)
+        cosines = self._cosines(table.features[LOOKS])
         is_region = _flags(table, IS_REGION)[:, None]
         shape, is_vague = self.by_shape(table) * ~is_region, np.arange(len(self.labels)) == len(self.labels) - 1
         size = sizes(table.bounds)
@@ -91,7 +98,8 @@ class Namer:
             # A picture of a piece of wall shows whatever stands before it, so only shape says what is structure.
             probabilities[rows, THINGS] = probabilities[rows, THINGS].sum(1, keepdims=True) * softmax(logits)
             sharpness[rows] = weights["picture"] / COSINE_UNIT
-            hurdle[rows] = np.logaddexp.reduce(logits, 1) + weights["picture"] * self._cosines(part).mean(1)
+            usual = self._cosines(part.features[LOOKS]).mean(1)
+            hurdle[rows] = np.logaddexp.reduce(logits, 1) + weights["picture"] * usual
             hurdle[rows] -= weights["unknown to the finder"]
         return Opinion(probabilities, seen, sharpness, hurdle)
 
@@ -115,6 +123,8 @@ class Namer:
         labels, seen = np.array(self.labels), opinion.seen[:, None]
         features[LIKELY_LABELS] = np.where(seen, labels[likely], features[SHAPE_LABELS])
         probabilities = np.take_along_axis(opinion.probabilities, likely, 1)
+        # What is left over goes to "object". Else an unsure opinion, cut to a few labels, would seem a sure one.
+        features[LIKELY_LABELS][opinion.seen, -1], probabilities[:, -1] = "object", 1 - probabilities[:, :-1].sum(1)
         features[LABEL_PROBABILITIES] = np.where(seen, probabilities, features[SHAPE_PROBABILITIES])
         best = np.where(opinion.seen, labels[THINGS][opinion.probabilities[:, THINGS].argmax(1)], table.labels)
         is_region = _flags(table, IS_REGION)
@@ -125,9 +135,9 @@ class Namer:
         order = order[(~is_region | (scores > LEAST_REGION_SCORE))[order]]
         return replace(table, labels=tuple(best.tolist()), scores=scores, features=features).take(order)
 
-    def _cosines(self, table: ObjectTable) -> Float[np.ndarray, "objects labels"]:
+    def _cosines(self, vectors: Vectors) -> Float[np.ndarray, "objects labels"]:
         """A kind fits as well as the best of its names."""
-        cosines = table.features[LOOKS].astype(np.float32) @ self.vectors.T
+        cosines = vectors.astype(np.float32) @ self.vectors.T
         return np.maximum.reduceat(cosines, self._starts, 1) / COSINE_UNIT
 
     def _out_of_place(self, table: ObjectTable) -> Float[np.ndarray, "objects labels"]:
@@ -143,6 +153,11 @@ class Namer:
             "high": np.interp(base + size[:, 2], (1.4, 2.0), (1, 0)),
         }
         return sum(np.outer(misfit, self._places == place) for place, misfit in misfits.items())  # type: ignore[return-value]
+
+
+def is_from_points(table: ObjectTable) -> bool:
+    """Whether most of what was seen is views of coloured points."""
+    return bool(2 * np.count_nonzero(_flags(table, FROM_POINTS)) > np.count_nonzero(table.features[LOOKS].any(1)))
 
 
 def _flags(table: ObjectTable, name: str) -> Bool[np.ndarray, " objects"]:
