@@ -33,7 +33,9 @@ def neighbour_max(values: Tensor, placement: Tensor, neighbours: Tensor, geometr
 
 
 def plain_neighbour_max(values: Tensor, placement: Tensor, neighbours: Tensor, geometry: Tensor) -> Tensor:
-    candidates = nn.functional.embedding(neighbours, values) + geometry @ placement
+    gathered = nn.functional.embedding(neighbours.reshape(-1), values)
+    candidates = gathered.addmm(geometry.reshape(-1, int(placement.shape[0])), placement)
+    candidates = candidates.reshape(-1, int(neighbours.shape[1]), int(placement.shape[1]))
     if torch.onnx.is_in_onnx_export():
         # ONNX Runtime pools three times as fast as it reduces.
         return nn.functional.max_pool2d(candidates[None], (int(candidates.shape[1]), 1)).squeeze(2).squeeze(0)

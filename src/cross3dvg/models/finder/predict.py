@@ -19,7 +19,7 @@ from cross3dvg.models.finder.masks import Members, within
 from cross3dvg.models.finder.proposals import soft_nms
 from cross3dvg.models.finder.stages import QUALITY_MIX, RunNetwork, run_stages
 from cross3dvg.models.finder.superpoints import Cloud
-from cross3dvg.models.finder.tiles import FEWEST_POINTS, join_tiles, split_into_tiles
+from cross3dvg.models.finder.tiles import FEWEST_POINTS, Tile, join_tiles, split_into_tiles
 from cross3dvg.models.runtime import sigmoid, softmax
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.progress import track
@@ -36,6 +36,8 @@ NAMED_PER_KEPT = 1.8
 MEMBER_VOTE = 0.3
 """How much the classes of a proposal's superpoints count beside the proposal's own."""
 THINNEST = 0.01
+TILES_AT_ONCE = 2
+"""One tile leaves a core idle while it is thinned, and while its slower scale ends."""
 
 
 class FinderOptions(NamedTuple):
@@ -63,17 +65,19 @@ class Finder:
         tiles = split_into_tiles(points)
         if not tiles:
             raise InputError(f"no part of it has {FEWEST_POINTS} points within a few metres: is the unit right?")
-        tables = []
-        for tile in track(tiles, "Finding objects") if len(tiles) > 1 else tiles:
-            rows = tile.rows()
-            local = np.subtract(points[rows], tile.origin, dtype=float).astype(np.float32)
-            heading = own_heading(local) if self.options.turns else 0
-            found = self._find_in_tile(turned(local, -heading), None if colors is None else colors[rows])
-            masks = tuple(within(rows, mask) if isinstance(rows, np.ndarray) else mask for mask in found.masks or ())
-            tables.append(
-                replace(found, bounds=turned_bounds(found.bounds, heading) + np.tile(tile.origin, 2), masks=masks)
-            )
-        return join_tiles(tiles, tables).ranked()
+        find = partial(self._find_in_place, points, colors)
+        if len(tiles) == 1:
+            return find(tiles[0]).ranked()
+        with ThreadPoolExecutor(TILES_AT_ONCE) as pool:
+            return join_tiles(tiles, list(track(pool.map(find, tiles), "Finding objects", len(tiles)))).ranked()
+
+    def _find_in_place(self, points: Points, colors: np.ndarray | None, tile: Tile) -> ObjectTable:
+        rows = tile.rows()
+        local = np.subtract(points[rows], tile.origin, dtype=float).astype(np.float32)
+        heading = own_heading(local) if self.options.turns else 0
+        found = self._find_in_tile(turned(local, -heading), None if colors is None else colors[rows])
+        masks = tuple(within(rows, mask) if isinstance(rows, np.ndarray) else mask for mask in found.masks or ())
+        return replace(found, bounds=turned_bounds(found.bounds, heading) + np.tile(tile.origin, 2), masks=masks)
 
     def _find_in_tile(self, points: Points, colors: np.ndarray | None) -> ObjectTable:
         with ThreadPoolExecutor(len(SCALES)) as pool:

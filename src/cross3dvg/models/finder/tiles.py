@@ -79,8 +79,6 @@ def _occupied_cells(x: np.ndarray, y: np.ndarray) -> dict[tuple[int, int], np.nd
 
 def join_tiles(tiles: Sequence[Tile], tables: Sequence[ObjectTable]) -> ObjectTable:
     """Keep each tile's objects in its core. Of one object found by two tiles, keep the more confident."""
-    if len(tiles) == 1:
-        return tables[0]
     parts, on_seam = [], []
     for tile, table in zip(tiles, tables, strict=True):
         neighbours = [
