@@ -8,13 +8,13 @@ from jaxtyping import Bool, Float, Int
 
 from cross3dvg.geometry.boxes import Bounds, enclosing
 from cross3dvg.geometry.levelling import floor_height
-from cross3dvg.models.finder.superpoints import MIDPOINT, TENSOR_AS_MATRIX, Cloud, Superpoints
+from cross3dvg.models.finder.headings import moved_bounds
+from cross3dvg.models.finder.superpoints import Cloud, Superpoints
 from cross3dvg.synthetic.rooms.labelled import TURNS, UNLABELLED, LabelledCloud, turn_matrix
 from cross3dvg.synthetic.scanners.rescanning import majorities
 
 CROP_SUPERPOINTS = (350, 850)
 MISSING_SHARE = 0.12
-MATRIX_AS_TENSOR = [0, 4, 8, 1, 2, 5]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,26 +84,5 @@ def _cropped(cut: Cut, kept: Bool[np.ndarray, " superpoints"]) -> Cut:
 
 
 def _moved(cut: Cut, turn: Float[np.ndarray, "3 3"], scale: float, lift: float) -> Cut:
-    scaled, shift = turn * np.float32(scale), np.array([0, 0, lift], np.float32)
-
-    def moved_bounds(bounds: Bounds) -> Bounds:
-        first, second = bounds[:, :3] @ scaled + shift, bounds[:, 3:] @ scaled + shift
-        return np.hstack([np.minimum(first, second), np.maximum(first, second)])
-
-    old = cut.superpoints
-    of_samples, of_contacts = np.eye(7, dtype=np.float32), np.eye(MIDPOINT + 3, dtype=np.float32)
-    of_samples[:3, :3], of_samples[3:6, 3:6], of_contacts[MIDPOINT:, MIDPOINT:] = scaled, turn, scaled
-    contacts = (old.contacts.reshape(-1, MIDPOINT + 3) @ of_contacts).reshape(old.contacts.shape)
-    contacts[..., -1] += shift[2]
-    superpoints = Superpoints(
-        centers=old.centers @ scaled + shift,
-        bounds=moved_bounds(old.bounds),
-        areas=old.areas * np.float32(scale**2),
-        facing=old.facing[:, TENSOR_AS_MATRIX] @ np.kron(turn, turn)[:, MATRIX_AS_TENSOR],
-        shape=old.shape * np.array([scale, scale, scale, 1], np.float32),
-        samples=(old.samples.reshape(-1, 7) @ of_samples).reshape(old.samples.shape),
-        touching=old.touching,
-        contacts=contacts,
-        tints=old.tints,
-    )
-    return replace(cut, superpoints=superpoints, bounds=moved_bounds(cut.bounds))
+    bounds = moved_bounds(cut.bounds, turn * np.float32(scale), lift)
+    return replace(cut, superpoints=cut.superpoints.moved(turn, scale, lift), bounds=bounds)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
+from itertools import cycle, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from jaxtyping import UInt8
 from cross3dvg.errors import InputError
 from cross3dvg.geometry.boxes import Points
 from cross3dvg.models.finder.choosing import OBJECTS_IN_A_ROOM, STRUCTURE_SHARE, NamedBoxes, choose_objects
-from cross3dvg.models.finder.headings import own_heading, turned, turned_bounds
+from cross3dvg.models.finder.headings import own_heading, quarter_turns, turned, turned_bounds
 from cross3dvg.models.finder.linkage import MergeTree
 from cross3dvg.models.finder.masks import Members, within
 from cross3dvg.models.finder.proposals import soft_nms
@@ -27,6 +27,8 @@ from cross3dvg.progress import track
 SCALES = (0.0065, 0.013)
 """Thresholds for fine and coarse superpoints. Each has its own networks and thread, and errs in its own way."""
 SECOND_SCALES = (0.0045, 0.009)
+HEADINGS = (0, 2, 1, 3)
+"""Each scale sees the room after this many quarter turns, so that they share fewer errors."""
 SPARSE_POINT_AREA = 0.0014
 """Square metres a point. Sparser clouds, such as coarse meshes, are cut more by chance, so are cut again."""
 ROOM_SURFACE = 110
@@ -45,7 +47,7 @@ class FinderOptions(NamedTuple):
 
     sees_colour: bool = False
     turns: bool = False
-    """Turn each room to its own heading."""
+    """Turn each room to its own heading, and from there to each scale's."""
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "FinderOptions":
@@ -84,12 +86,13 @@ class Finder:
             cloud = Cloud(points, colors if self.options.sees_colour else None, pool.map)
             rooms = max(1, float(cloud.areas.sum()) / ROOM_SURFACE)
             thresholds = SCALES + SECOND_SCALES * bool(np.median(cloud.areas) > SPARSE_POINT_AREA)
-            proposed = pool.map(partial(self._propose, cloud, colors, rooms), cycle(self.members), thresholds)
+            headings = HEADINGS if self.options.turns else repeat(0)
+            proposed = pool.map(partial(self._propose, cloud, colors, rooms), cycle(self.members), thresholds, headings)
             scales, members = zip(*proposed, strict=True)
         return choose_objects(scales, members, self.classes, rooms)
 
     def _propose(
-        self, cloud: Cloud, colors: np.ndarray | None, rooms: float, run: RunNetwork, threshold: float
+        self, cloud: Cloud, colors: np.ndarray | None, rooms: float, run: RunNetwork, threshold: float, heading: int
     ) -> tuple[NamedBoxes, Members]:
         superpoints, superpoint_of = cloud.superpoints(threshold)
         if len(superpoints) > MOST_SUPERPOINTS:
@@ -101,9 +104,10 @@ class Finder:
             walls, _ = soft_nms(tree.bounds, quality * structure, int(kept * STRUCTURE_SHARE), 0.1, 0.5)
             return np.union1d(objects, walls)
 
-        done = run_stages(superpoints, run, choose)
+        done = run_stages(superpoints.moved(quarter_turns(heading)), run, choose)
         boxes = done.namer["boxes"]
         boxes[:, 3:] = np.maximum(boxes[:, 3:], boxes[:, :3] + THINNEST)
+        boxes = turned_bounds(boxes, -heading)
         probabilities = softmax((1 - MEMBER_VOTE) * done.namer["classes"] + MEMBER_VOTE * done.namer["member_classes"])
         mean_colors = np.full((len(boxes), 3), np.nan)
         if colors is not None:

@@ -9,6 +9,7 @@ from cross3dvg.geometry.boxes import Bounds, Points
 from cross3dvg.geometry.kernels import kernel
 from cross3dvg.geometry.neighbours import Neighbours, Spread, nearest_neighbours, surface_normals
 from cross3dvg.geometry.voxels import voxelise
+from cross3dvg.models.finder.headings import moved_bounds
 from cross3dvg.models.finder.ward import ward_merge
 
 VOXEL = 0.025
@@ -24,7 +25,7 @@ DARKEST = 40
 # Columns of a contact: its length, then means along it.
 LENGTH, BEND, CURVATURE, STRETCH, STEP, MIDPOINT = 0, 1, 2, 3, 4, 5
 CONTACT_COLUMNS = MIDPOINT + 3
-TENSOR_AS_MATRIX = [0, 3, 4, 3, 1, 5, 4, 5, 2]
+TENSOR_AS_MATRIX, MATRIX_AS_TENSOR = [0, 3, 4, 3, 1, 5, 4, 5, 2], [0, 4, 8, 1, 2, 5]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,25 @@ class Superpoints:
 
     def __len__(self) -> int:
         return len(self.centers)
+
+    def moved(self, turn: Float[np.ndarray, "3 3"], scale: float = 1, lift: float = 0) -> "Superpoints":
+        """`turn` multiplies rows, and takes axes to axes."""
+        scaled = turn * np.float32(scale)
+        of_samples, of_contacts = np.eye(7, dtype=np.float32), np.eye(CONTACT_COLUMNS, dtype=np.float32)
+        of_samples[:3, :3], of_samples[3:6, 3:6], of_contacts[MIDPOINT:, MIDPOINT:] = scaled, turn, scaled
+        contacts = (self.contacts.reshape(-1, CONTACT_COLUMNS) @ of_contacts).reshape(self.contacts.shape)
+        contacts[..., -1] += np.float32(lift)
+        return Superpoints(
+            centers=self.centers @ scaled + np.array([0, 0, lift], np.float32),
+            bounds=moved_bounds(self.bounds, scaled, lift),
+            areas=self.areas * np.float32(scale**2),
+            facing=self.facing[:, TENSOR_AS_MATRIX] @ np.kron(turn, turn)[:, MATRIX_AS_TENSOR],
+            shape=self.shape * np.array([scale, scale, scale, 1], np.float32),
+            samples=(self.samples.reshape(-1, 7) @ of_samples).reshape(self.samples.shape),
+            touching=self.touching,
+            contacts=contacts,
+            tints=self.tints,
+        )
 
 
 class Cloud:
