@@ -10,6 +10,7 @@ from cross3dvg.geometry.boxes import Box, enclosing
 
 MAX_LABEL_CHARACTERS = 200
 MAX_COORDINATE = 1e12
+"""Survey coordinates in millimetres stay below it; some programs write the largest float for "no reading"."""
 ROTATION_SLACK = 0.02
 """Enough for a matrix that was printed to two decimals."""
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Bool
 
+from cross3dvg.objects.records import MAX_COORDINATE
 from cross3dvg.scans.colors import are_label_colors, is_one_color
-from cross3dvg.scans.limits import MAX_COORDINATE
 from cross3dvg.scans.surface import Surface
 
 HEAP_OF_ZEROS = 10

@@ -10,8 +10,6 @@ MAX_UNPACKED_BYTES = 32 * GIB
 MAX_COMPRESSION_RATIO = 200
 MAX_FRAMES = 100_000
 MAX_IMAGE_PIXELS = 80_000_000
-MAX_COORDINATE = 1e12
-"""Survey coordinates in millimetres stay below it; some programs write the largest float for "no reading"."""
 
 
 def check_count(count: int, limit: int, things: str) -> None:

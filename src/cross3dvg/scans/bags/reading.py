@@ -9,6 +9,7 @@ import numpy as np
 
 from cross3dvg.errors import require_extra
 from cross3dvg.files import note_read
+from cross3dvg.objects.records import MAX_COORDINATE
 from cross3dvg.progress import track
 from cross3dvg.scans.bags.messages import cloud_of, color_of, depth_of, intrinsics_of, packed_color, time_of
 from cross3dvg.scans.bags.topics import Topic, choose_color, choose_shape, find_topics, messages, read_tree
@@ -16,7 +17,6 @@ from cross3dvg.scans.bags.transforms import TransformTree, link_name
 from cross3dvg.scans.frames.capture import Capture, ColorBytes, Pose
 from cross3dvg.scans.frames.fusion import MAX_VIEWS, Fusion, check_stood_still, colors_seen, has_moved, lift
 from cross3dvg.scans.images import Pixels
-from cross3dvg.scans.limits import MAX_COORDINATE
 from cross3dvg.scans.placing import transformed
 from cross3dvg.scans.scan import Frame
 from cross3dvg.scans.storage import Location, children, on_disk

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import ArrayLike
 
+from cross3dvg.objects.records import MAX_COORDINATE
 from cross3dvg.scans.formats.columns import MAX_COLUMNS, from_named, from_unnamed
 from cross3dvg.scans.formats.row_labels import check_not_trajectory, count_row_labels
-from cross3dvg.scans.limits import MAX_COORDINATE, MAX_POINTS, check_count, check_promise
+from cross3dvg.scans.limits import MAX_POINTS, check_count, check_promise
 from cross3dvg.scans.storage import Location, open_binary, read_bytes, size_of
 from cross3dvg.scans.surface import Surface
 

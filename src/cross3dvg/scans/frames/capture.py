@@ -8,8 +8,8 @@ from jaxtyping import Float
 from numpy.typing import ArrayLike
 
 from cross3dvg.files import note_read
+from cross3dvg.objects.records import MAX_COORDINATE
 from cross3dvg.scans.images import Pixels, open_image, rgb_pixels
-from cross3dvg.scans.limits import MAX_COORDINATE
 from cross3dvg.scans.scan import Frame
 from cross3dvg.scans.storage import Location, blaming, read_bytes
 
