@@ -15,7 +15,7 @@ from cross3dvg.models.default.settings import DefaultTraining
 from cross3dvg.models.default.training_rooms import TrainingRooms
 from cross3dvg.models.finder.predict import Finder
 from cross3dvg.models.localiser.predict import SceneRanker
-from cross3dvg.models.localiser.rewording import mirrored_text
+from cross3dvg.models.localiser.rewording import mirrored_text, with_other_ending
 from cross3dvg.models.runs import BUNDLED_RUN
 from cross3dvg.models.torch_runner import torch_runner
 from cross3dvg.objects.tables import table_from_records
@@ -82,6 +82,14 @@ def test_onnx_runtime_and_torch_agree_on_one_set_of_weights(request, bundled):
     assert len(compared) == 3 * (len(finders) + len(localisers))
 
 
+def test_going_on_from_a_run_changes_only_the_stages_that_are_given_steps(cli, rooms, run, furniture, tmp_path):
+    command = ("train", "default", "--set", rooms, "--out", tmp_path / "on", "--start", run, "--furniture", furniture)
+    assert cli(*command, *SMALL, "--joint-steps", 0)[0] == 0
+    written = tmp_path.glob("on/*.safetensors")
+    is_same = {path.stem: path.read_bytes() == (run / path.name).read_bytes() for path in written}
+    assert is_same == {"finder": True, "finder-2": True, "localiser": False, "localiser-2": False}
+
+
 def test_training_leaves_tiny_numbers_working(run):
     assert np.float32(2e-38) / np.float32(4) > 0
 
@@ -112,6 +120,12 @@ def test_a_begun_run_keeps_its_settings_and_its_set(cli, rooms, tmp_path):
     assert "'fold' stage has not finished" in cli(*command, "--set", fewer)[2]
     PreparedSet(fewer).scan_path("room-3").unlink()
     assert "data was" in cli(*command, "--set", fewer)[2]
+
+
+def test_two_descriptions_of_one_object_are_crossed_at_their_first_stop():
+    first, second = "a red chair. it is by the door.", "this is a chair. it faces the desk. it is low."
+    assert with_other_ending(first, second) == "a red chair. it faces the desk. it is low"
+    assert with_other_ending(first, "the chair by the desk") == first
 
 
 def test_mirroring_swaps_only_directions():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, Protocol
 
 import numpy as np
@@ -37,7 +38,7 @@ class Ranking:
     group: tuple[int, ...] = ()
     """For a sentence that asks for a set, such as "all the chairs", the rows of that set."""
 
-    @property
+    @cached_property
     def selected(self) -> tuple[int, ...]:
         """Every row that the sentence fits, best first."""
         probabilities = self.probabilities

@@ -30,15 +30,15 @@ class DefaultTraining:
     furniture: Path | None = None
     """The folder of Sweet Home 3D's furniture libraries. By default, that of Debian's package, if it is installed."""
     localiser_steps: int = 17000
-    localisers: int = 1
-    """How many are trained apart and averaged. Each adds to a sentence's time."""
+    localisers: int = 2
+    """How many are trained apart and averaged. They answer side by side, so each needs a core."""
     finder_width: int = 128
     localiser_width: int = 128
     stages: tuple[Stage, ...] = ("fold", "finder", "joint", "localiser", "export")
     """After the fold, the finders and the localisers can train side by side in two processes."""
     seed: int = 0
     start: Path | None = None
-    """A finished run to go on from, in place of the first two stages and of new localisers; "bundled" is our own."""
+    """A finished run to go on from, in place of the first two stages; "bundled" is ours. 0 steps then skip a stage."""
     minutes: float | None = None
     """Save a checkpoint and stop after this long."""
     workers: int = 0

@@ -31,9 +31,10 @@ log = logging.getLogger(__name__)
 
 
 def train_default(settings: DefaultTraining) -> None:
-    for name in ("localisers", "fold_steps", "finder_steps", "joint_steps", "localiser_steps"):
-        if getattr(settings, name) < 1:
-            raise InputError(f"--{name.replace('_', '-')} must be at least 1, not {getattr(settings, name)}")
+    for name in ("localisers", *(f"{stage}_steps" for stage in STAGES)):
+        least = 0 if settings.start and name != "localisers" else 1
+        if getattr(settings, name) < least:
+            raise InputError(f"--{name.replace('_', '-')} must be at least {least}, not {getattr(settings, name)}")
     rooms = TrainingRooms(settings)
     recorded = {name: value for name, value in asdict(settings).items() if name not in LOCAL_SETTINGS}
     if _is_done(settings, rooms, recorded):

@@ -15,7 +15,13 @@ from cross3dvg.geometry.boxes import bounds_from, centers, sizes
 from cross3dvg.models.localiser.detector_noise import DetectorNoise, corrected
 from cross3dvg.models.localiser.dictionary import bundled_dictionary
 from cross3dvg.models.localiser.fronts import plain_fronts
-from cross3dvg.models.localiser.rewording import MIRRORED_WORDS, mirrored_text, with_more_said, with_other_name
+from cross3dvg.models.localiser.rewording import (
+    MIRRORED_WORDS,
+    mirrored_text,
+    with_more_said,
+    with_other_ending,
+    with_other_name,
+)
 from cross3dvg.models.localiser.text import bare_words, respelt
 from cross3dvg.objects.labels import canonical, plain
 from cross3dvg.objects.names import SPEAKER
@@ -25,14 +31,16 @@ from cross3dvg.synthetic.sentences.colors import random_color
 
 HUMAN = "human"
 HUMAN_SENTENCES, STRAY_SENTENCES = 30, 2
-GENERATED_BATCH, GENERATED_BATCHES = 8, 6
+GENERATED_BATCH, GENERATED_BATCHES = 8, 12
 """Writing a sentence costs a third as much as learning from it, so each table keeps some batches and reuses them."""
 TEXT_WEIGHTS = {"scanrefer": 1.3, "nr3d": 2.5, "nr3d-inferred": 2.0, "sr3d": 1.1, "phrases": 0.1}
 """How often a sentence of each file is drawn; 1 for other files."""
 EXTRA_WEIGHT_OF_A_TABLE = 10
-TABLE_SHARES = {"true": 0.42, "renamed": 0.05, "found": 0.36, "corrected": 0.06, "detected": 0.11}
+TABLE_SHARES = {"true": 0.42, "renamed": 0.04, "found": 0.37, "corrected": 0.05, "detected": 0.12}
 PAINTED_SHARE = 0.08
-OTHER_NAME_SHARE, MORE_SAID_SHARE = 0.08, 0.06
+OTHER_NAME_SHARE, MORE_SAID_SHARE, OTHER_ENDING_SHARE = 0.08, 0.07, 0.15
+STRETCH, LIGHT = 0.06, 0.12
+"""Deviations of the logarithms of a room's scale and brightness."""
 FEWEST_USES = 3
 
 
@@ -121,7 +129,7 @@ class Examples:
             table = _roughened(truth.table, rng)
         if not variant.is_painted and rng.random() < (0.55 if table.features else 0.15):
             table = replace(table, colors=np.full_like(table.colors, np.nan))
-        return name, Example(truth, table, sentences)
+        return name, _disguised(Example(truth, table, sentences), rng)
 
     def _human_sentences(
         self, name: str, truth: ObjectTable, mirrored: bool, rng: np.random.Generator
@@ -133,8 +141,11 @@ class Examples:
             text, (target,) = said[row].text, said[row].targets
             if truth.labels[target] != labels[target]:
                 continue
-            if rng.random() < MORE_SAID_SHARE and (others := self._said_of.get((name, target))):
+            others = self._said_of.get((name, target))
+            if others and rng.random() < MORE_SAID_SHARE:
                 text = with_more_said(text, others[rng.integers(len(others))])
+            elif others and text in others and rng.random() < OTHER_ENDING_SHARE:
+                text = with_other_ending(text, others[rng.integers(len(others))])
             if rng.random() < OTHER_NAME_SHARE:
                 text = with_other_name(text, labels[target], rng)
             sentences.append(replace(said[row], text=mirrored_text(text) if mirrored else text))
@@ -172,12 +183,29 @@ class Examples:
         return TrueRoom(table, fronts, SentenceWriter(table))
 
 
+def _disguised(example: Example, rng: np.random.Generator) -> Example:
+    """In a room of other proportions and another light. Else sentences are learnt by their objects' exact sizes."""
+    stretch = np.tile(np.exp(rng.normal(0, STRETCH) + rng.normal(0, STRETCH / 2, 3)) ** [1, 1, 0.6], 2)
+    truth, shown = example.truth.table, example.table
+    light = np.exp(rng.normal(0, LIGHT) + rng.normal(0, LIGHT / 4, 3))
+    return Example(
+        example.truth._replace(table=replace(truth, bounds=truth.bounds * stretch)),
+        replace(shown, bounds=shown.bounds * stretch, colors=(shown.colors * light).clip(0, 255)),
+        [_speaker_moved(sentence, stretch[:3]) for sentence in example.sentences],
+    )
+
+
+def _speaker_moved(sentence: Sentence, stretch: Float[np.ndarray, "3"]) -> Sentence:
+    view = sentence.viewpoint
+    return replace(sentence, viewpoint=replace(view, position=tuple(view.position * stretch))) if view else sentence
+
+
 def _roughened(table: ObjectTable, rng: np.random.Generator) -> ObjectTable:
     """A true table as someone else might keep it: measured less well, in other words, or without walls."""
     roughness, shape = rng.uniform(0, 1), (len(table), 3)
     size = sizes(table.bounds) * np.exp(rng.normal(0, 0.06 * roughness, shape))
     middle = centers(table.bounds) + rng.normal(0, 0.03 * roughness, shape) * np.minimum(size, 1)
-    colors = table.colors * rng.uniform(0.88, 1.12) + rng.normal(0, 3, shape)
+    colors = table.colors + rng.normal(0, 3, shape) + rng.normal(0, 8 * roughness, (len(table), 1))
     labels = table.labels
     if rng.random() < 0.3:
         renamed = {label: _synonym(label, rng) for label in dict.fromkeys(labels) if label not in STRUCTURE}

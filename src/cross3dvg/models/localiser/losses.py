@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, pad
 
 from cross3dvg.geometry.boxes import iou
-from cross3dvg.models.finder.losses import OTHER
+from cross3dvg.models.finder.losses import IGNORED, OTHER
 from cross3dvg.models.localiser.detector_noise import DetectorNoise
 from cross3dvg.models.localiser.examples import HUMAN, Example, Examples
 from cross3dvg.models.localiser.features import scene_inputs
@@ -26,11 +26,10 @@ from cross3dvg.training.loop import Task
 LONGEST_SENTENCE = 44
 LENGTH_GROUPS = (0.4, 0.75, 1)
 """Short, middling and long sentences are read apart, which saves most of the padding."""
-WORD_DROPOUT = 0.05
+WORD_DROPOUT = 0.07
 GENERATED_WEIGHT = 0.6
 USUAL_WEIGHT = 40
 """Of all an example's sentences."""
-IGNORED = -100
 LOSS_WEIGHTS = {
     "target": 1.0,
     "first": 0.3,

@@ -1,9 +1,11 @@
 """The localiser at inference: each zone of a table is encoded once, and sentences are matched to it in batches."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from jaxtyping import Float
@@ -35,12 +37,24 @@ SURE_FRONT = 0.3
 RunNetwork = Callable[[str, Arrays], Arrays]
 
 
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a forked one inherits no threads."""
+    return ThreadPoolExecutor(thread_name_prefix="localiser")
+
+
 @dataclass(frozen=True, eq=False)
 class Localiser:
     members: Sequence[RunNetwork]
     """Each runs "scene", "sentence" or "match" on named inputs. They were trained apart; their scores are averaged."""
     classes: Sequence[str]
     lexicon: Lexicon
+
+    def run(self, network: str, inputs: Sequence[Arrays]) -> list[Arrays]:
+        """Each member on its own inputs, side by side."""
+        pool = _helpers(os.getpid())
+        jobs = [pool.submit(run, network, own) for run, own in zip(self.members[1:], inputs[1:], strict=True)]
+        return [self.members[0](network, inputs[0]), *(job.result() for job in jobs)]
 
     def read(self, sentences: Sequence[Sequence[str]]) -> list[Arrays]:
         """Each member's slots, for a batch of sentences given as words."""
@@ -49,12 +63,11 @@ class Localiser:
         for row, words in zip(padded, sentences, strict=True):
             row[: len(words)] = [rows.setdefault(word, len(rows)) for word in words]
         inputs = {"vocabulary": self.lexicon.vectors(list(rows)), "words": padded}
-        return [run("sentence", inputs) for run in self.members]
+        return self.run("sentence", [inputs] * len(self.members))
 
     def match(self, sentences: Sequence[Arrays], scenes: Sequence[Arrays]) -> Arrays:
         """The anchors are the first member's, since each fills its slots in its own way."""
-        inputs = zip(self.members, sentences, scenes, strict=True)
-        first, *others = (run("match", sentence | scene) for run, sentence, scene in inputs)
+        first, *others = self.run("match", [own | scene for own, scene in zip(sentences, scenes, strict=True)])
         averaged = first.keys() & {"scores", "nothing", "membership"} if others else ()
         return first | {key: np.mean([match[key] for match in (first, *others)], 0) for key in averaged}
 
@@ -185,7 +198,7 @@ def _encode(localiser: Localiser, table: ObjectTable, zone: Zone, speakers: Sequ
     inputs = scene_inputs(table.take(zone.rows), localiser.classes, localiser.lexicon, speakers)
     speaker = (np.arange(count + len(speakers)) >= count).astype(np.float32)[None]
     shared = {"label_vectors": inputs.arrays["label_vectors"], "speaker": speaker}
-    scenes = [run("scene", inputs.arrays) | shared for run in localiser.members]
+    scenes = [scene | shared for scene in localiser.run("scene", [inputs.arrays] * len(localiser.members))]
     # Objects that are known to be real are never one another's duplicates.
     doubtful = table.scores[zone.rows] < 1
     overlaps = inputs.planes["overlap"][:count, :count]

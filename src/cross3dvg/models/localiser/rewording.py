@@ -39,5 +39,14 @@ def with_other_name(text: str, label: str, rng: np.random.Generator) -> str:
 
 def with_more_said(text: str, other: str) -> str:
     """Adds the last clause of someone else's description of the same object."""
-    clauses = [clause for clause in other.split(".") if clause.strip()]
+    clauses = _clauses(other)
     return f"{text} {clauses[-1]}" if len(clauses) > 1 else text
+
+
+def with_other_ending(text: str, other: str) -> str:
+    """The first clause goes on as someone else's description of the same object does."""
+    return ".".join([*_clauses(text)[:1], *_clauses(other)[1:]]) if len(_clauses(other)) > 1 else text
+
+
+def _clauses(text: str) -> list[str]:
+    return [clause for clause in text.split(".") if clause.strip()]

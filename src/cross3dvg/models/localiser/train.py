@@ -26,6 +26,7 @@ from cross3dvg.models.runs import RunRecord
 from cross3dvg.models.torch_runner import torch_runner
 from cross3dvg.objects.tables import ObjectTable
 from cross3dvg.progress import track
+from cross3dvg.synthetic.rooms.decorating import reshaped
 from cross3dvg.synthetic.rooms.furnishing import Furnisher
 from cross3dvg.synthetic.rooms.labelled import FEWEST_OBJECTS, load_room, refilled
 from cross3dvg.synthetic.scanners.rescanning import rescan, still_seen
@@ -118,5 +119,6 @@ def _found_in_rescans(
         else:
             room = scanned[rng.integers(len(scanned))]
         if len(room.parts) >= FEWEST_OBJECTS:
-            points, _, bounds = rescan(room, rng)
+            # Reshaped, since a finder that goes on training has seen these objects, and names them too well.
+            points, _, bounds = rescan(reshaped(room, rng.uniform(0.5, 1), rng), rng)
             yield still_seen(tables[room.name], bounds), finder.find(points)
