@@ -10,14 +10,13 @@ from cross3dvg.errors import InputError
 
 
 class OnnxNetwork:
-    def __init__(self, path: Path, weights: Mapping[str, np.ndarray] | None = None, threads: int = 1) -> None:
+    def __init__(self, path: Path, weights: Mapping[str, np.ndarray] | None = None) -> None:
         """`weights` fill a graph that we exported, which holds only their names."""
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # A thread that spun while it waited would take a core from the networks that run beside this one.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # The networks are too small to gain from threads; the finder runs its two scales side by side instead.
+        options.intra_op_num_threads = 1
         options.log_severity_level = 3
         # Every scan has other shapes, so planned memory is never reused.
         options.enable_mem_pattern = False

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from cross3dvg.models.finder.predict import Finder
 
 Network = Callable[[dict[str, Any]], dict[str, np.ndarray]]
-THREADS = {"superpoints": 2}
-"""The finer scale takes longest, and so gets the core that the coarser frees. The other networks are too small."""
 
 
 class DefaultModel:
@@ -61,4 +59,4 @@ class DefaultModel:
         if self.record.format == 2:
             return OldNetwork(self.folder, network, member)
         weights = read_weights(weights_path(self.folder, part, member), f"{network}.")
-        return OnnxNetwork(graph_path(self.folder, network), weights, THREADS.get(network, 1))
+        return OnnxNetwork(graph_path(self.folder, network), weights)
