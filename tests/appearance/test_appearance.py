@@ -24,6 +24,7 @@ from cross3dvg.grounding.appearance.encoders import TEXTS, BundledEncoder
 from cross3dvg.grounding.appearance.naming import FROM_POINTS, IS_REGION, LOOKS
 from cross3dvg.grounding.appearance.pictures import Photographer
 from cross3dvg.grounding.appearance.regions import color_regions, thickened
+from cross3dvg.grounding.appearance.sets import shared_among_twins
 from cross3dvg.grounding.appearance.vocabulary import vocabulary
 from cross3dvg.grounding.scene import Scene
 from cross3dvg.models.siglip import Picture
@@ -138,6 +139,25 @@ def test_what_is_absent_is_not_found(scene, name):
 def test_a_set_gains_what_looks_like_the_name_and_loses_what_does_not(scene):
     for text, thing in (("the loudspeakers", 2), ("all the trash cans", 3)):
         assert [is_on(match, THINGS[thing][0]) for match in scene.ground(text).selected] == [True]
+
+
+def test_a_name_passes_to_a_twin_but_not_to_a_thing_of_another_size_or_look():
+    bounds = np.array([[x, 0, 0, x + 0.4, 0.4, top] for x, top in ((0, 1), (2, 1), (4, 0.3), (6, 1))], float)
+    table = guessed(bounds, [["box", "bag"]] * 4)
+    table = replace(table, features={LOOKS: np.eye(2, dtype=np.float16)[[0, 0, 0, 1]]})
+    assert shared_among_twins(table, np.array([0.5, 0, 0, 0])) == pytest.approx([0.5, 0.5, 0, 0], abs=1e-3)
+
+
+def test_a_phone_scans_loudspeakers_tv_stand_and_rug_are_boxed(raw):
+    scene = Grounder.load().index(raw / "other/polycam-room.glb")
+    wanted = {
+        "the loudspeakers": [(-1.06, -0.96, -0.73), (0.75, -0.96, -0.73)],
+        "the tv stand": [(-0.22, -1.3, -1.45)],
+        "the red rug": [(-0.16, -1.56, 0.34)],
+    }
+    for text, centers in wanted.items():
+        selected = np.array([match.box.center for match in scene.ground(text).selected])
+        assert (np.linalg.norm(selected[:, None] - centers, axis=2).min(0) < 0.35).all(), text
 
 
 def test_an_unsure_opinion_is_not_made_sure_by_being_cut_short(scene):

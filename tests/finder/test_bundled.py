@@ -23,7 +23,7 @@ def test_accuracy_on_real_rooms_has_a_floor(grounder, dev_set):
     from_points = evaluate(dev_set, "scanrefer", model=grounder).summary
     assert from_points["overall"]["acc@0.25"] > 54
     assert from_points["overall"]["acc@0.5"] > 48
-    assert evaluate(dev_set, "scanrefer", model=grounder, table="objects").summary["overall"]["acc@0.25"] > 70.5
+    assert evaluate(dev_set, "scanrefer", model=grounder, table="objects").summary["overall"]["acc@0.25"] > 71.5
 
 
 @pytest.mark.parametrize("quarters", [1, 2, 3])

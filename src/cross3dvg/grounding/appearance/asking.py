@@ -10,15 +10,16 @@ from jaxtyping import Float
 from cross3dvg.geometry.viewpoint import Viewpoint
 from cross3dvg.grounding.appearance.mixing import Evidence, Mixing, Weights, situation_of, weighed
 from cross3dvg.grounding.appearance.naming import LOOKS, PHOTOGRAPH, Namer, is_from_points
+from cross3dvg.grounding.appearance.sets import regrouped, shared_among_twins
 from cross3dvg.grounding.appearance.vocabulary import VAGUE, vocabulary
 from cross3dvg.models.localiser.predict import Localiser
-from cross3dvg.models.protocol import RIVAL_SHARE, Ranker, Ranking
+from cross3dvg.models.protocol import Ranker, Ranking
 from cross3dvg.models.runtime import sigmoid
 from cross3dvg.objects.labels import canonical
 from cross3dvg.objects.tables import ObjectTable
 
-FAINTEST = 0.01
-"""No picture rules a name out by more than this."""
+FAINTEST, RULED_OUT = 0.01, 0.0003
+"""The least probability of a name, when objects are compared, and when an answer is doubted."""
 FOUND_AS = 0.3
 """An object is labelled with the name that was asked for when it has this probability of it."""
 NO_NAMES = frozenset({"one", "ones", "thing", "things", "object", "objects", "item", "items"})
@@ -117,9 +118,8 @@ def rescued(
 
 def doubted(probabilities: Rows, named: Rows, resemblance: Rows, weights: Weights) -> Rows:
     """An object that does not look like the name loses probability, which goes to "nothing fits"."""
-    logits = (
-        weights["trust"] + weights["trust by look"] * resemblance + weights["trust by name"] * np.log(named + FAINTEST)
-    )
+    by_name = weights["trust by name"] * np.log(named + RULED_OUT)
+    logits = weights["trust"] + weights["trust by look"] * resemblance + by_name
     return probabilities * np.where(np.isnan(resemblance), 1, sigmoid(logits))
 
 
@@ -132,17 +132,9 @@ def _scaled(values: Rows, total: np.ndarray) -> Rows:
     return values * (total / np.maximum(values.sum(-1, keepdims=True), 1e-300))
 
 
-def _regrouped(before: Ranking, probabilities: Rows) -> tuple[int, ...]:
-    """A set loses the members that the pictures speak against, and gains the objects that they bring forward."""
-    is_member = probabilities > RIVAL_SHARE * probabilities.max()
-    rows = list(before.group)
-    is_member[rows] |= probabilities[rows] > RIVAL_SHARE * before.probabilities[rows]
-    return tuple(np.flatnonzero(is_member).tolist())
-
-
 class RankerWithLooks:
     def __init__(self, base: Ranker, table: ObjectTable, match: SentenceMatcher, mixing: Mixing) -> None:
-        self._base, self._scores, self._match, self._mixing = base, table.scores, match, mixing
+        self._base, self._table, self._match, self._mixing = base, table, match, mixing
         self._is_from_points = is_from_points(table)
         self._frames: dict[int, tuple[str, ...]] = {
             row: (name,) for row, name in enumerate(table.features[PHOTOGRAPH].tolist()) if name
@@ -157,19 +149,26 @@ class RankerWithLooks:
 
     def _with_looks(self, ranking: Ranking, likeness: Likeness) -> Ranking:
         """A user's own names are certain, so their objects keep what the localiser gave them."""
-        weights, doubtful = self._mixing.asking[situation_of(likeness.is_class, self._is_from_points)], self._scores < 1
-        named = likeness.named.astype(float) * doubtful
-        probabilities, share = rescued(
-            ranking.probabilities.astype(float), np.array(ranking.nothing), named, self._scores, weights
+        weights, doubtful = (
+            self._mixing.asking[situation_of(likeness.is_class, self._is_from_points)],
+            self._table.scores < 1,
         )
-        probabilities[doubtful] = shifted(probabilities * doubtful, likeness.evidence, weights)[doubtful]
+        named, evidence = likeness.named.astype(float) * doubtful, likeness.evidence
+        if ranking.group:
+            named = shared_among_twins(self._table, named) * doubtful
+            evidence = evidence | {"name": np.log(named + FAINTEST)}
+        probabilities, share = rescued(
+            ranking.probabilities.astype(float), np.array(ranking.nothing), named, self._table.scores, weights
+        )
+        probabilities[doubtful] = shifted(probabilities * doubtful, evidence, weights)[doubtful]
         before, probabilities = probabilities.sum(), doubted(probabilities, named, likeness.resemblance, weights)
-        found_as = [] if likeness.is_class else np.flatnonzero(named > FOUND_AS).tolist()
-        return replace(
+        answer = replace(
             ranking,
             probabilities=probabilities,
             nothing=ranking.nothing * (1 - float(share)) + float(before - probabilities.sum()),
             frames=self._frames,
-            labels=ranking.labels | dict.fromkeys(found_as, likeness.name),
-            group=ranking.group and _regrouped(ranking, probabilities),
+            group=ranking.group and regrouped(self._table, ranking, probabilities),
         )
+        found_as = [] if likeness.is_class else np.flatnonzero(named > FOUND_AS).tolist()
+        found_as += [row for row in answer.selected if likeness.name and doubtful[row] and row not in ranking.selected]
+        return replace(answer, labels=ranking.labels | dict.fromkeys(found_as, likeness.name))

@@ -145,8 +145,9 @@ class Namer:
         size, base = sizes(table.bounds) + 0.01, table.bounds[:, 2] - table.features.get(FLOOR_HEIGHT, 0)
         lowness, thinness = size[:, 2] / size[:, :2].max(1), size[:, :2].min(1) / size.max(1)
         lies_flat = np.interp(size[:, 2], (0.06, 0.14), (1, 0)) * np.interp(lowness, (0.15, 0.35), (1, 0))
+        is_sheet = np.interp(thinness, (0.05, 0.12), (1, 0))
         misfits = {
-            "floor": np.maximum(np.interp(base, (0.25, 0.8), (0, 1)), lies_flat),
+            "floor": np.max([np.interp(base, (0.25, 0.8), (0, 1)), lies_flat, is_sheet], 0),
             "rests": lies_flat * np.interp(base, (0.05, 0.15), (1, 0)),
             "lying": np.interp(lowness, (0.2, 0.6), (0, 1)),
             "upright": np.maximum(np.interp(thinness, (0.35, 0.8), (0, 1)), lies_flat),
