@@ -255,6 +255,18 @@ def test_coloured_points_are_looked_at_only_when_asked(room, model):
         Grounder.load(appearance="never")
 
 
+def test_another_encoder_gives_a_vector_for_each_pictures_subject(room, textured, grounder, tiny_clip):
+    model = AppearanceModel(grounder.model, encoder=tiny_clip)
+    scene = Scene(model, model.look(textured, room[1]), RoomFrame(), textured)
+    assert scene.table.features[LOOKS].any(1).sum() >= 6
+    assert np.isfinite([match.score for match in scene.ground("the wooden chairs")]).all()
+
+
+def test_a_room_of_bare_walls_is_indexed_by_shape(room, textured, model):
+    bare = replace(textured, colors=np.full_like(textured.colors, 150))
+    assert model.look(bare, room[1].take([0, 1]), notes=[]).labels == ("floor", "wall")
+
+
 def test_the_stored_vectors_are_those_of_the_vocabulary():
     with np.load(TEXTS) as stored:
         assert stored["names"].tolist() == [*vocabulary().names, *vocabulary().rare]

@@ -27,7 +27,7 @@ from cross3dvg.scans.scan import Scan
 PICTURES, REGIONS = 36, 16
 """In a room. The encoder's time goes by the first."""
 MOST_ROOMS = 16
-"""A larger building shares this many rooms' pictures among its most confident objects."""
+"""In a larger building, only the most confident objects are looked at."""
 REGION_IMPORTANCE = 0.8
 SAME_IOU = 0.5
 """A box that overlaps one that was looked at by this much takes its picture."""
@@ -45,8 +45,8 @@ def look_at(
     scan: Scan, table: ObjectTable, floors: Floors, namer: Namer, renders: bool
 ) -> tuple[Sightings, ObjectTable]:
     """What was seen of the finder's objects, and the colour regions that were seen."""
-    things = np.flatnonzero(~np.isin(table.labels, STRUCTURE))
-    rooms = np.clip(len(things) / OBJECTS_IN_A_ROOM, 1, MOST_ROOMS)
+    things = np.flatnonzero(~np.isin(table.labels, STRUCTURE))[: MOST_ROOMS * OBJECTS_IN_A_ROOM]
+    rooms = max(len(things) / OBJECTS_IN_A_ROOM, 1)
     boxes = replace(table.take(things), features={})
     if scan.colors is not None:
         boxes = _together(boxes, color_regions(scan, table, floors, int(REGIONS * rooms)))
