@@ -149,10 +149,8 @@ class RankerWithLooks:
 
     def _with_looks(self, ranking: Ranking, likeness: Likeness) -> Ranking:
         """A user's own names are certain, so their objects keep what the localiser gave them."""
-        weights, doubtful = (
-            self._mixing.asking[situation_of(likeness.is_class, self._is_from_points)],
-            self._table.scores < 1,
-        )
+        weights = self._mixing.asking[situation_of(likeness.is_class, self._is_from_points)]
+        doubtful = self._table.scores < 1
         named, evidence = likeness.named.astype(float) * doubtful, likeness.evidence
         if ranking.group:
             named = shared_among_twins(self._table, named) * doubtful

@@ -29,6 +29,8 @@ PICTURES, REGIONS = 36, 16
 MOST_ROOMS = 16
 """In a larger building, only the most confident objects are looked at."""
 REGION_IMPORTANCE = 0.8
+POINTS_WORTH = 0.2
+"""Of a view of coloured points, beside a photograph."""
 SAME_IOU = 0.5
 """A box that overlaps one that was looked at by this much takes its picture."""
 
@@ -66,7 +68,8 @@ def _looks(shots: Iterator[Shot], namer: Namer, count: int) -> dict[str, np.ndar
     sums, best = np.zeros((count, vectors[0].shape[1] if vectors else 1)), np.zeros(count)
     photographs, from_points = np.full(count, "", object), np.ones(count, bool)
     for shot, seen in zip(shots, vectors, strict=True):
-        rows, weights = shot.rows[: len(seen)], shot.weights[: len(seen)]
+        rows = shot.rows[: len(seen)]
+        weights = shot.weights[: len(seen)] * (POINTS_WORTH if shot.is_from_points else 1)
         sums[rows] += (weights * namer.clarity(seen))[:, None] * seen
         from_points[rows] &= shot.is_from_points
         if shot.photograph:

@@ -28,8 +28,6 @@ REACH = 3.0
 FEWEST_PATCHES, AMPLE_PATCHES = 5, 60
 GLIMPSE = 0.25
 """An object that has been seen this well is half as much in need of a picture."""
-POINTS_WORTH = 0.2
-"""Of a view of coloured points, beside a photograph."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +48,16 @@ class Photographer:
         self._views, self._is_textured = ObjectViews(scan), any(material.texture for material in scan.materials)
         self._middles = centers(table.bounds)
         self._outlines = [self._outline(row) for row in range(len(table))]
-        self._unused: dict[int, Iterator[View]] = {}
 
     def shots(self, importance: Float[np.ndarray, " objects"], most: int) -> Iterator[Shot]:
         """Each is of the object that is most in need of one: important, and so far little seen."""
         importance, seen = importance.copy(), np.zeros(len(importance))
+        unused = [self._views_of(row) for row in range(len(importance))]
         while most and importance.any():
             row = int((importance / (1 + (seen / GLIMPSE) ** 2)).argmax())
-            if view := next(self._unused.setdefault(row, self._views_of(row)), None):
+            if view := next(unused[row], None):
                 shot = self._shot(row, view)
-                seen[shot.rows] += shot.weights / (POINTS_WORTH if shot.is_from_points else 1)
+                seen[shot.rows] += shot.weights
                 most -= 1
                 yield shot
             else:
@@ -113,8 +111,7 @@ class Photographer:
         kept[0], weights[0] = True, max(weights[0], 0.01)
         turns, is_from_points = -frame.quarter_turns, not (frame.name or self._is_textured)
         picture = Picture(np.rot90(pixels, turns), np.rot90(patches[kept], turns, (1, 2)))
-        weights = weights[kept] * (POINTS_WORTH if is_from_points else 1)
-        return Shot(picture, rows[kept], weights, frame.name, is_from_points)
+        return Shot(picture, rows[kept], weights[kept], frame.name, is_from_points)
 
 
 def _square_around(view: View) -> Int[np.ndarray, "4"]:
